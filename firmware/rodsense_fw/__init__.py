@@ -1,0 +1,1 @@
+"""The board: drivers, sampling, flash log, Modbus server and model slots."""

@@ -1,0 +1,1 @@
+"""The laptop: bus, store, sheets, learning, reports and commands."""

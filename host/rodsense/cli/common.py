@@ -1,0 +1,96 @@
+"""Options and output that every command shares."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from rodsense.progress import Progress, no_progress
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+HERE = Path()
+
+SiteOption = Annotated[Path, Parameter(name="--site", help="The site's folder.")]
+RodOption = Annotated[str | None, Parameter(name="--rod", help="One rod's name; by default every rod.")]
+PortOption = Annotated[str | None, Parameter(name="--port", help="Use this port instead of the site's.")]
+JsonOption = Annotated[bool, Parameter(name="--json", help="Print one JSON document and nothing else.")]
+
+
+def _json_safe(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _json_safe(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_safe(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(document: Any) -> None:
+    """Print `document`, with NaN as null and paths as text."""
+    print(json.dumps(_json_safe(document), indent=2, default=str))
+
+
+def note(message: str) -> None:
+    """Tell the user something without touching standard output."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def number(value: float | None, digits: int) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.{digits}f}"
+
+
+def make_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
+    """A plain table whose cells stay text. A header that starts with ">" is aligned right."""
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for header in headers:
+        table.add_column(
+            Text(header.lstrip(">")), justify="right" if header[:1] == ">" else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+
+    Console(width=None if sys.stdout.isatty() else 200).print(make_table(headers, rows))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar with the time left on a terminal, and silence in a pipe."""
+    if not sys.stderr.isatty():
+        yield no_progress
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=None)
+
+        def report(stage: str, done: float, total: float) -> None:
+            if stage != bar.tasks[0].description:
+                bar.reset(task, description=stage)
+            bar.update(task, completed=done, total=total)
+
+        yield report

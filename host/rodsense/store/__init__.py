@@ -1,0 +1,1 @@
+"""What a site has stored: the boards' logs and imported trends."""

@@ -1,0 +1,1 @@
+"""The simulated world: cell physics, chips, wire, instruments and lab."""

@@ -1,0 +1,63 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from rodsense.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def host(capsys):
+    """Runs a `host` command in this process."""
+
+    def run(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return Result(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = Path(os.environ.get("RODSENSE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the reference data sets are absent; set RODSENSE_DATA to their folder")
+    return folder
+
+
+def require_program(name):
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
+    return path
+
+
+@pytest.fixture(scope="session")
+def micropython():
+    return require_program("micropython")
+
+
+@pytest.fixture(scope="session")
+def mbpoll():
+    return require_program("mbpoll")
