@@ -53,6 +53,7 @@ def build_app() -> App:
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for group, commands in COMMANDS.items():
         for name, summary in commands.items():
@@ -67,7 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             # A Windows pipe defaults to a code page that cannot hold every rod's or cell's name.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        exit_code = build_app()(arguments, exit_on_error=False, suppress_keyboard_interrupt=False)
+        exit_code = build_app()(arguments, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError:
         return 2
