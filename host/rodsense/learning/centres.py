@@ -1,0 +1,44 @@
+"""Choosing which rows serve as kernel centres."""
+
+import numpy as np
+from scipy import linalg
+
+from rodsense.learning.network import Floats, Indices, as_columns, rbf_kernel
+from rodsense.learning.orthogonal import GrowingLeastSquares
+
+MAX_CANDIDATES = 1500
+MAX_JUDGING_ROWS = 6000
+
+
+def sample_rows(rows: int, count: int) -> Indices:
+    """At most `count` of the rows, at random but repeatably. A smaller sample is part of a larger one."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
+
+
+def greedy_centres(x: Floats, y: Floats, c: float, gamma: float, count: int) -> Indices:
+    """Up to `count` rows, by orthogonal least squares: each is the one that lowers KELM's objective most."""
+    if len(x) <= count:
+        return np.arange(len(x))
+    candidates, rows = sample_rows(len(x), MAX_CANDIDATES), sample_rows(len(x), MAX_JUDGING_ROWS)
+    # Further rows, whose targets are zero, make the penalty w'Kw / C part of the squared error.
+    root = linalg.cholesky(rbf_kernel(x[candidates], x[candidates], gamma) + 1e-9 * np.eye(len(candidates)))
+    penalty = root * np.sqrt(len(rows) / len(x) / c)
+    columns = np.vstack([rbf_kernel(x[rows], x[candidates], gamma), penalty])
+    targets = as_columns(y - y.mean(axis=0))[rows]
+    fit = GrowingLeastSquares(np.pad(targets, ((0, len(candidates)), (0, 0))), count)
+
+    unspanned = np.einsum("ij,ij->j", columns, columns)
+    floor = 1e-12 * unspanned
+    correlations = fit.residuals.T @ columns
+    chosen = []
+    while fit.size < count and np.any(is_open := unspanned > floor):
+        gains = np.where(is_open, np.sum(correlations**2, axis=0) / np.maximum(unspanned, floor), -1.0)
+        best = int(np.argmax(gains))
+        unspanned[best] = 0.0
+        if len(fit.extend(columns[:, best : best + 1])):
+            chosen.append(best)
+            direction = fit.directions[-1]
+            overlaps = direction @ columns
+            unspanned -= overlaps**2
+            correlations -= np.outer(direction[: len(rows)] @ targets, overlaps)
+    return candidates[chosen]

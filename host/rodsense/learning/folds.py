@@ -1,0 +1,45 @@
+"""Ways to split rows for cross-validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rodsense.learning.network import Indices
+
+FOLDS = 5
+
+
+class Fold(NamedTuple):
+    train: Indices
+    test: Indices
+
+
+def _folds_of(labels: Indices) -> list[Fold]:
+    return [
+        Fold(np.flatnonzero(labels != label), np.flatnonzero(labels == label)) for label in np.unique(labels)
+    ]
+
+
+def _blocks(rows: int, count: int) -> Indices:
+    return np.repeat(np.arange(count), rows // count + (np.arange(count) < rows % count))
+
+
+def contiguous_folds(rows: int, count: int = FOLDS) -> list[Fold]:
+    """For rows in time order: each stretch is held out in turn."""
+    return _folds_of(_blocks(rows, count))
+
+
+def shuffled_folds(rows: int, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
+    """Random but repeatable. Rows of one group stay in one fold."""
+    members = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return _folds_of(np.random.default_rng(0).permutation(_blocks(int(members.max()) + 1, count))[members])
+
+
+def make_folds(rows: int, ordered: bool, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
+    return contiguous_folds(rows, count) if ordered else shuffled_folds(rows, count, groups)
+
+
+def later_periods(rows: int, count: int, training_share: float = 0.5) -> list[Fold]:
+    """Train on the early rows, and hold out each of `count` periods after them."""
+    early = np.arange(round(rows * training_share))
+    return [Fold(early, period) for period in np.array_split(np.arange(len(early), rows), count)]

@@ -1,0 +1,94 @@
+"""Choosing a learner's settings by cross-validation, and scoring that whole procedure on unseen rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from rodsense.learning.folds import Fold, make_folds
+from rodsense.learning.network import Floats, Indices, Network
+from rodsense.learning.scaling import Scaler
+
+Setting = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    settings: list[Setting]
+    fold_rmse: Floats
+    """[setting, fold]. These errors make the choice, so they flatter it: report `cross_validate`'s."""
+
+    @property
+    def rmse(self) -> Floats:
+        """Each setting's mean RMSE over the folds."""
+        return np.asarray(self.fold_rmse.mean(axis=1))
+
+    @property
+    def best(self) -> Setting:
+        return self.settings[int(np.nanargmin(self.rmse))]
+
+
+class Learner(Protocol):
+    """Works on standardised inputs."""
+
+    def tune(self, x: Floats, y: Floats, folds: Sequence[Fold]) -> Tuning: ...
+
+    def fit(self, x: Floats, y: Floats, setting: Setting) -> Network: ...
+
+
+@dataclass(frozen=True)
+class Trained:
+    scaler: Scaler
+    network: Network
+    tuning: Tuning
+
+    def predict(self, x: Floats) -> Floats:
+        return self.network.predict(self.scaler(x))
+
+
+def train(learner: Learner, x: Floats, y: Floats, ordered: bool, groups: Indices | None = None) -> Trained:
+    """Scale, tune and fit, on these rows alone."""
+    scaler = Scaler.fit(x)
+    scaled = scaler(x)
+    tuning = learner.tune(scaled, y, make_folds(len(x), ordered, groups=groups))
+    return Trained(scaler, learner.fit(scaled, y, tuning.best), tuning)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions for rows that played no part in making them, beside the training rows' mean."""
+
+    y: Floats
+    predictions: Floats
+    mean_predictions: Floats
+    folds: Sequence[Fold]
+
+    @property
+    def rows(self) -> Indices:
+        return np.concatenate([fold.test for fold in self.folds])
+
+    @property
+    def rmse(self) -> float:
+        return rmse(self.y[self.rows], self.predictions[self.rows])
+
+    @property
+    def mean_rmse(self) -> float:
+        return rmse(self.y[self.rows], self.mean_predictions[self.rows])
+
+    @property
+    def fold_rmse(self) -> list[float]:
+        return [rmse(self.y[fold.test], self.predictions[fold.test]) for fold in self.folds]
+
+
+def rmse(y: Floats, predictions: Floats) -> float:
+    return float(np.sqrt(np.mean((y - predictions) ** 2)))
+
+
+def cross_validate(predict: Callable[[Fold], Floats], y: Floats, folds: Sequence[Fold]) -> HeldOut:
+    """`predict` learns everything from a fold's training rows, and answers for its test rows."""
+    predictions, means = np.full(y.shape, np.nan), np.full(y.shape, np.nan)
+    for fold in folds:
+        predictions[fold.test] = predict(fold)
+        means[fold.test] = y[fold.train].mean(axis=0)
+    return HeldOut(y, predictions, means, folds)

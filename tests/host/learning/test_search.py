@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn.model_selection import KFold
+
+from rodsense.learning.folds import contiguous_folds, later_periods, shuffled_folds
+from rodsense.learning.kelm import fit_kelm
+from rodsense.learning.learners import Kelm
+from rodsense.learning.search import held_out_predictions
+from rodsense.learning.tuning import cross_validate, train
+from tests.host.learning.problems import smooth_problem
+
+CS = np.logspace(-1, 4, 6)
+
+
+@pytest.mark.parametrize("free_intercept", [False, True])
+@pytest.mark.parametrize("folds", [shuffled_folds(63), later_periods(63, 2)])
+@pytest.mark.parametrize("gamma", [0.001, 0.3, 100.0])
+def test_held_out_predictions_equal_refitting(gamma, folds, free_intercept):
+    x, y = smooth_problem(63, outputs=2)
+    found = held_out_predictions(x, y, CS, gamma, folds, free_intercept)
+    for (kept, test), predictions in zip(folds, found, strict=True):
+        expected = [fit_kelm(x[kept], y[kept], c, gamma, free_intercept).predict(x[test]) for c in CS]
+        assert_allclose(predictions, np.stack(expected, axis=1), atol=1e-6)
+
+
+@given(st.integers(5, 200))
+def test_contiguous_folds_are_scikit_learns(rows):
+    expected = [test.tolist() for _, test in KFold(5).split(range(rows))]
+    assert [fold.test.tolist() for fold in contiguous_folds(rows)] == expected
+
+
+@given(st.lists(st.integers(-9, 30), min_size=2))
+def test_shuffled_folds_hold_each_row_out_once_and_keep_groups_whole(labels):
+    groups = np.array(labels)
+    folds = shuffled_folds(len(groups), groups=groups)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(groups)))
+    assert all(set(groups[fold.train]).isdisjoint(groups[fold.test]) for fold in folds)
+
+
+def test_a_folds_own_targets_play_no_part_in_its_predictions():
+    x, y = smooth_problem(60)
+    folds = contiguous_folds(60)
+
+    def held_out(y):
+        return cross_validate(
+            lambda fold: train(Kelm(), x[fold.train], y[fold.train], True).predict(x[fold.test]), y, folds
+        )
+
+    honest, spoilt = held_out(y), held_out(y + 100 * (np.arange(60) < 12))
+    assert_allclose(spoilt.predictions[:12], honest.predictions[:12])
+    assert honest.rmse < 0.6 * honest.mean_rmse

@@ -1,0 +1,48 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from rodsense.errors import RodsenseError
+from rodsense.model_file import pack_array, read_model, unpack_array, write_model
+
+BODY = {"weights": [0.1, -2.5e-7], "cell": "槽 1205"}
+
+
+@pytest.fixture
+def path(tmp_path):
+    write_model(tmp_path / "model.json", "table", BODY)
+    return tmp_path / "model.json"
+
+
+@given(arrays.arrays(np.float64, arrays.array_shapes(min_dims=0, min_side=0), elements=st.floats()))
+def test_arrays_come_back_bit_for_bit(array):
+    unpacked = unpack_array(json.loads(json.dumps(pack_array(array.T))))
+    assert (unpacked.shape, unpacked.tobytes()) == (array.T.shape, array.T.tobytes())
+
+
+def test_a_copy_saved_by_a_windows_editor_is_still_good(path):
+    path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    assert read_model(path, "table", dict) == BODY
+
+
+def test_no_cut_or_flipped_bit_gives_another_model(path):
+    good = path.read_bytes()
+    for position in range(len(good) - 1):
+        for bad in (good[:position], good[:position] + bytes([good[position] ^ 1]) + good[position + 1 :]):
+            path.write_bytes(bad)
+            with pytest.raises(RodsenseError, match="damaged"):
+                read_model(path, "table", dict)
+
+
+def test_a_newer_format_the_other_kind_and_a_missing_file_are_named(path):
+    with pytest.raises(RodsenseError, match="trained on a table"):
+        read_model(path, "site", dict)
+    with pytest.raises(RodsenseError, match="no model file"):
+        read_model(path.with_name("absent.json"), "table", dict)
+    path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(RodsenseError, match="Upgrade rodsense"):
+        read_model(path, "table", dict)
