@@ -24,19 +24,24 @@ def _blocks(rows: int, count: int) -> Indices:
     return np.repeat(np.arange(count), rows // count + (np.arange(count) < rows % count))
 
 
-def contiguous_folds(rows: int, count: int = FOLDS) -> list[Fold]:
-    """For rows in time order: each stretch is held out in turn."""
-    return _folds_of(_blocks(rows, count))
+def _members(rows: int, groups: Indices | None) -> Indices:
+    return np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+
+
+def contiguous_folds(rows: int, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
+    """Each stretch of time is held out in turn. The rows, or the numbers of their groups, are in time order."""
+    members = _members(rows, groups)
+    return _folds_of(_blocks(int(members.max()) + 1, count)[members])
 
 
 def shuffled_folds(rows: int, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
     """Random but repeatable. Rows of one group stay in one fold."""
-    members = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    members = _members(rows, groups)
     return _folds_of(np.random.default_rng(0).permutation(_blocks(int(members.max()) + 1, count))[members])
 
 
 def make_folds(rows: int, ordered: bool, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
-    return contiguous_folds(rows, count) if ordered else shuffled_folds(rows, count, groups)
+    return (contiguous_folds if ordered else shuffled_folds)(rows, count, groups)
 
 
 def later_periods(rows: int, count: int, training_share: float = 0.5) -> list[Fold]:
