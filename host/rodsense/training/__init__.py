@@ -1,0 +1,1 @@
+"""From a site's recording and lab samples to a model for its boards."""
