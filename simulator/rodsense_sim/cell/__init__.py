@@ -1,0 +1,18 @@
+"""A simulated Hall-Héroult cell with many anodes. docs/simulated-cell.md gives the model and its limits."""
+
+from rodsense_sim.cell.design import STEP_S, CellDesign
+from rodsense_sim.cell.events import Event, EventKind
+from rodsense_sim.cell.signals import SAMPLE_HZ, Cell, Stretch
+from rodsense_sim.cell.trend import History, simulate_history
+
+__all__ = [
+    "SAMPLE_HZ",
+    "STEP_S",
+    "Cell",
+    "CellDesign",
+    "Event",
+    "EventKind",
+    "History",
+    "Stretch",
+    "simulate_history",
+]
