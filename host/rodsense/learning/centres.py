@@ -1,18 +1,25 @@
 """Choosing which rows serve as kernel centres."""
 
+import math
+
 import numpy as np
 from scipy import linalg
 
+from rodsense.learning.folds import sample_rows
 from rodsense.learning.network import Floats, Indices, as_columns, rbf_kernel
 from rodsense.learning.orthogonal import GrowingLeastSquares
 
+FIT_OPERATIONS = 30 * 10**9
+FEWEST_CENTRES = 1000
 MAX_CANDIDATES = 1500
 MAX_JUDGING_ROWS = 6000
 
 
-def sample_rows(rows: int, count: int) -> Indices:
-    """At most `count` of the rows, at random but repeatably. A smaller sample is part of a larger one."""
-    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
+def affordable_centres(x: Floats, exact_rows: int) -> Floats | None:
+    """None while every row can be a centre. Beyond that a sample, so that time grows only with the rows."""
+    if len(x) <= exact_rows:
+        return None
+    return x[sample_rows(len(x), max(FEWEST_CENTRES, math.isqrt(FIT_OPERATIONS // len(x))))]
 
 
 def greedy_centres(x: Floats, y: Floats, c: float, gamma: float, count: int) -> Indices:
@@ -31,7 +38,7 @@ def greedy_centres(x: Floats, y: Floats, c: float, gamma: float, count: int) -> 
     floor = 1e-12 * unspanned
     correlations = fit.residuals.T @ columns
     chosen = []
-    while fit.size < count and np.any(is_open := unspanned > floor):
+    while not fit.is_full and np.any(is_open := unspanned > floor):
         gains = np.where(is_open, np.sum(correlations**2, axis=0) / np.maximum(unspanned, floor), -1.0)
         best = int(np.argmax(gains))
         unspanned[best] = 0.0

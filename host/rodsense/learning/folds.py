@@ -1,5 +1,6 @@
 """Ways to split rows for cross-validation."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ def _members(rows: int, groups: Indices | None) -> Indices:
 
 
 def contiguous_folds(rows: int, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
-    """Each stretch of time is held out in turn. The rows, or the numbers of their groups, are in time order."""
+    """Each stretch is held out in turn. The rows, or the numbers of their groups, are in time order."""
     members = _members(rows, groups)
     return _folds_of(_blocks(int(members.max()) + 1, count)[members])
 
@@ -48,3 +49,14 @@ def later_periods(rows: int, count: int, training_share: float = 0.5) -> list[Fo
     """Train on the early rows, and hold out each of `count` periods after them."""
     early = np.arange(round(rows * training_share))
     return [Fold(early, period) for period in np.array_split(np.arange(len(early), rows), count)]
+
+
+def sample_rows(rows: int, count: int) -> Indices:
+    """At most `count` of the rows, at random but repeatably. A smaller sample is part of a larger one."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
+
+
+def within(folds: Sequence[Fold], sample: Indices) -> list[Fold]:
+    """The same folds for a sample of the rows, numbered as in the sample."""
+    kept = (Fold(*(np.flatnonzero(np.isin(sample, part)) for part in fold)) for fold in folds)
+    return [fold for fold in kept if len(fold.train) and len(fold.test)]

@@ -6,19 +6,38 @@ KELM is kernel ridge regression with penalty 1/C on a centred target. LS-SVM sol
 import numpy as np
 from scipy import linalg
 
-from rodsense.learning.network import Floats, Network, RbfLayer, as_columns, rbf_kernel, row_chunks
-from rodsense.learning.ridge import solve_shifted
+from rodsense.learning.network import Floats, Network, RbfLayer, as_columns, rbf_kernel
+from rodsense.learning.readout import Moments
+from rodsense.learning.ridge import solve_shifts
 
 
-def fit_kelm(x: Floats, y: Floats, c: float, gamma: float, free_intercept: bool = False) -> Network:
-    """Every row is a centre. `free_intercept` makes it LS-SVM."""
+def kelm_path(layer: RbfLayer, y: Floats, cs: Floats, free_intercept: bool) -> Network:
+    """One model for each C, at about the price of one. The layer's centres are the training rows."""
     mean = y.mean(axis=0)
-    right = np.column_stack([y - mean, np.ones(len(y))])
-    solution = solve_shifted(rbf_kernel(x, x, gamma), right, 1 / c)
-    weights, unit_weights = solution[:, :-1], solution[:, -1:]
-    shift = weights.sum(axis=0) / unit_weights.sum() * free_intercept
-    weights = (weights - unit_weights * shift).reshape(y.shape)
-    return Network((RbfLayer(x.copy(), gamma),), weights, np.asarray(mean + shift.reshape(y.shape[1:])))
+    right = np.column_stack([y - mean, np.ones((len(y), int(free_intercept)))])
+    weights = solve_shifts(layer(layer.centres), right, 1 / cs)
+    shape = (len(cs), *y.shape[1:])
+    shifts = np.zeros(shape)
+    if free_intercept:
+        sums = weights.sum(axis=0)
+        shifts = sums[:, :-1] / sums[:, -1:]
+        weights = weights[..., :-1] - weights[..., -1:] * shifts
+    return Network((layer,), weights.reshape(len(y), *shape), mean + shifts.reshape(shape))
+
+
+def fit_kelm(
+    x: Floats,
+    y: Floats,
+    c: float,
+    gamma: float,
+    free_intercept: bool = False,
+    linear: float = 0.0,
+    centres: Floats | None = None,
+) -> Network:
+    """`free_intercept` makes it LS-SVM. Without `centres`, every row is one."""
+    if centres is None:
+        return kelm_path(RbfLayer(x.copy(), gamma, linear), y, np.array([c]), free_intercept).at(0)
+    return fit_on_centres(x, y, centres, c, gamma, free_intercept, linear=linear)
 
 
 def fit_on_centres(
@@ -29,24 +48,15 @@ def fit_on_centres(
     gamma: float,
     free_intercept: bool = False,
     weight_penalty: float = 0.0,
+    linear: float = 0.0,
 ) -> Network:
     """KELM held to the given centres: the least |y - f(x)|² + w'Kw / C + weight_penalty |w|².
 
     `weight_penalty` keeps large weights of opposite sign away, which fixed-point arithmetic would not cancel.
     """
-    layer = RbfLayer(centres, gamma)
-    mean = y.mean(axis=0)
-    right = np.column_stack([y - mean, np.ones(len(y))])
-    gram, moments = np.zeros((layer.width, layer.width)), np.zeros((layer.width, right.shape[1]))
-    for rows in row_chunks(len(x), layer.width):
-        outputs = layer(x[rows])
-        gram += outputs.T @ outputs
-        moments += outputs.T @ right[rows]
-    rounding = np.finfo(float).eps * gram.trace()
-    node_means = moments[:, -1] / len(x) * free_intercept
-    gram += layer(centres) / c - len(x) * np.outer(node_means, node_means)
-    weights = solve_shifted(gram, moments[:, :-1], weight_penalty + rounding).reshape(-1, *y.shape[1:])
-    return Network((layer,), weights, np.asarray(mean - node_means @ weights))
+    layer = RbfLayer(centres, gamma, linear)
+    penalty = layer(centres) / c + weight_penalty * np.eye(layer.width)
+    return Moments.of((layer,), x, y).solve((layer,), [penalty], free_intercept).at(0)
 
 
 def leave_one_out_residuals(x: Floats, y: Floats, c: float, gamma: float) -> Floats:

@@ -1,7 +1,7 @@
 """What every learner leaves behind: hidden layers and a linear readout, as plain numbers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -42,6 +42,8 @@ def rbf_kernel(x: Floats, centres: Floats, gamma: float) -> Floats:
 class RbfLayer:
     centres: Floats
     gamma: float
+    linear: float = 0.0
+    """Each node adds this times x · centre, which lets the model follow a trend beyond its centres."""
 
     @property
     def width(self) -> int:
@@ -52,13 +54,17 @@ class RbfLayer:
         return self.centres.size + 1
 
     def __call__(self, x: Floats) -> Floats:
-        return rbf_kernel(x, self.centres, self.gamma)
+        outputs = rbf_kernel(x, self.centres, self.gamma)
+        if self.linear:
+            outputs += (self.linear * x) @ self.centres.T
+        return outputs
 
     def select(self, nodes: Indices | slice) -> "RbfLayer":
-        return RbfLayer(self.centres[nodes], self.gamma)
+        return replace(self, centres=self.centres[nodes])
 
     def to_json(self) -> dict[str, Any]:
-        return {"activation": "rbf", "centres": pack_array(self.centres), "gamma": self.gamma}
+        centres = pack_array(self.centres)
+        return {"activation": "rbf", "centres": centres, "gamma": self.gamma, "linear": self.linear}
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,7 @@ Layer = RbfLayer | DenseLayer
 
 def _layer_from_json(document: dict[str, Any]) -> Layer:
     if document["activation"] == "rbf":
-        return RbfLayer(unpack_array(document["centres"]), float(document["gamma"]))
+        return RbfLayer(unpack_array(document["centres"]), document["gamma"], document["linear"])
     return DenseLayer(
         unpack_array(document["weights"]), unpack_array(document["biases"]), document["activation"]
     )
@@ -117,17 +123,23 @@ def through(layers: tuple[Layer, ...], x: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Network:
-    """f(x) = layers(x) @ weights + intercept. With no layers it is linear."""
+    """f(x) = layers(x) @ weights + intercept. With no layers it is linear.
+
+    A *path* is many networks on the same nodes, such as one for each C. Its weights are [node, step, output],
+    and it predicts [row, step, output].
+    """
 
     layers: tuple[Layer, ...]
     weights: Floats
     intercept: Floats
+    limits: Floats | None = None
+    """The lowest and highest answer, for nodes whose sum can run wild between the training rows."""
 
     @property
     def rbf(self) -> RbfLayer | None:
         """The nodes, if the network is one layer of RBF nodes: the kind that a board can run."""
         match self.layers:
-            case (RbfLayer() as layer,):
+            case (RbfLayer(linear=0.0) as layer,) if self.limits is None:
                 return layer
         return None
 
@@ -139,20 +151,31 @@ class Network:
     def parameters(self) -> int:
         return sum(layer.parameters for layer in self.layers) + self.weights.size + self.intercept.size
 
+    def at(self, step: int) -> "Network":
+        """One network of a path."""
+        return replace(self, weights=self.weights[:, step].copy(), intercept=np.asarray(self.intercept[step]))
+
+    def limited_to(self, y: Floats) -> "Network":
+        return replace(self, limits=np.array([y.min(axis=0), y.max(axis=0)]))
+
     def predict(self, x: Floats) -> Floats:
-        predictions = np.empty((len(x), *self.weights.shape[1:]))
+        weights = self.weights.reshape(len(self.weights), self.intercept.size)
+        sums = np.empty((len(x), self.intercept.size))
         for rows in row_chunks(len(x), self.nodes):
-            predictions[rows] = through(self.layers, x[rows]) @ self.weights + self.intercept
-        return predictions
+            sums[rows] = through(self.layers, x[rows]) @ weights
+        answers = sums.reshape(len(x), *self.intercept.shape) + self.intercept
+        return answers if self.limits is None else np.clip(answers, self.limits[0], self.limits[1])
 
     def to_json(self) -> dict[str, Any]:
         return {
             "layers": [layer.to_json() for layer in self.layers],
             "weights": pack_array(self.weights),
             "intercept": self.intercept.tolist(),
+            "limits": None if self.limits is None else self.limits.tolist(),
         }
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Network":
         layers = tuple(map(_layer_from_json, document["layers"]))
-        return cls(layers, unpack_array(document["weights"]), np.array(document["intercept"], dtype=float))
+        limits = None if document["limits"] is None else np.array(document["limits"])
+        return cls(layers, unpack_array(document["weights"]), np.array(document["intercept"]), limits)

@@ -12,9 +12,10 @@ NEGLIGIBLE = 1e-8
 class GrowingLeastSquares:
     """Keeps the columns so far as Q R, by Gram-Schmidt with a second pass for rounding."""
 
-    def __init__(self, targets: Floats, capacity: int) -> None:
+    def __init__(self, targets: Floats, capacity: int, negligible: float = NEGLIGIBLE) -> None:
         """`targets` is [row, output]."""
         self.size = 0
+        self._negligible = negligible
         self.residuals = targets.copy()
         self._q = np.empty((capacity, len(targets)))
         self._r = np.zeros((capacity, capacity))
@@ -25,6 +26,10 @@ class GrowingLeastSquares:
         """Q', with one orthonormal row for each column kept."""
         return self._q[: self.size]
 
+    @property
+    def is_full(self) -> bool:
+        return self.size == len(self._q)
+
     def extend(self, columns: Floats) -> Indices:
         """Add columns[row, column] in order while there is room, and say which were kept."""
         start, old = self.size, self.directions
@@ -33,7 +38,7 @@ class GrowingLeastSquares:
         overlaps = block @ old.T
         kept = []
         for index, vector in enumerate(block - overlaps @ old):
-            if self.size == len(self._q):
+            if self.is_full:
                 break
             recent = self._q[start : self.size]
             first = recent @ vector
@@ -41,7 +46,7 @@ class GrowingLeastSquares:
             second = recent @ vector
             vector -= second @ recent
             length = np.sqrt(vector @ vector)
-            if length > NEGLIGIBLE * lengths[index]:
+            if length > self._negligible * lengths[index]:
                 self._q[self.size] = vector / length
                 self._r[: self.size + 1, self.size] = np.r_[overlaps[index], first + second, length]
                 self.size += 1

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold
 
 from rodsense.learning.folds import contiguous_folds, later_periods, shuffled_folds
 from rodsense.learning.kelm import fit_kelm
 from rodsense.learning.learners import Kelm
-from rodsense.learning.search import held_out_predictions
+from rodsense.learning.search import grid_rmse
 from rodsense.learning.tuning import cross_validate, train
 from tests.host.learning.problems import smooth_problem
 
@@ -17,13 +18,17 @@ CS = np.logspace(-1, 4, 6)
 
 @pytest.mark.parametrize("free_intercept", [False, True])
 @pytest.mark.parametrize("folds", [shuffled_folds(63), later_periods(63, 2)])
-@pytest.mark.parametrize("gamma", [0.001, 0.3, 100.0])
-def test_held_out_predictions_equal_refitting(gamma, folds, free_intercept):
+@pytest.mark.parametrize("centre_count", [None, 12])
+def test_the_grids_errors_equal_refitting(centre_count, folds, free_intercept):
     x, y = smooth_problem(63, outputs=2)
-    found = held_out_predictions(x, y, CS, gamma, folds, free_intercept)
-    for (kept, test), predictions in zip(folds, found, strict=True):
-        expected = [fit_kelm(x[kept], y[kept], c, gamma, free_intercept).predict(x[test]) for c in CS]
-        assert_allclose(predictions, np.stack(expected, axis=1), atol=1e-6)
+    gammas, centres = np.array([0.03, 0.3, 100.0]), centre_count and x[:centre_count]
+
+    def refitted(c, gamma, fold):
+        network = fit_kelm(x[fold.train], y[fold.train], c, gamma, free_intercept, centres=centres)
+        return root_mean_squared_error(y[fold.test], network.predict(x[fold.test]))
+
+    expected = [[[refitted(c, gamma, fold) for fold in folds] for c in CS] for gamma in gammas]
+    assert_allclose(grid_rmse(x, y, CS, gammas, folds, free_intercept, centres), expected, rtol=1e-5)
 
 
 @given(st.integers(5, 200))
