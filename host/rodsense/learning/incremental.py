@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,14 +64,12 @@ def grow_orthogonal(
     return Growth(candidates.select(np.array(kept[:size], dtype=np.intp)), path[:size], fit.weights, mean)
 
 
-def _grow_stepwise(
-    candidates: Layer, x: Floats, y: Floats, max_nodes: int, target_rmse: float = 0.0, *, convex: bool
-) -> Growth:
+def grow_stepwise(candidates: Layer, x: Floats, y: Floats, target_rmse: float, convex: bool) -> Growth:
+    """I-ELM sets a node's weight once, to fit what is left. CI-ELM blends the old fit with the new node."""
     # A convex step only blends node outputs, which lie in 0..1, so the target is brought there too.
     low, span = np.asarray(y.min(axis=0)), np.ptp(as_columns(y), axis=0)
     errors = np.ascontiguousarray(as_columns(y - low).T / np.where(span > 0, span, 1.0)[:, None])
     targets, steps, path = errors.copy(), [], []
-    candidates = candidates.select(slice(max_nodes))
     for outputs in (node for block in _blocks(candidates) for node in candidates.select(block)(x).T):
         direction = outputs - targets + errors if convex else np.broadcast_to(outputs, errors.shape)
         step = np.vecdot(errors, direction) / np.maximum(np.vecdot(direction, direction), 1e-100)
@@ -89,9 +86,3 @@ def _grow_stepwise(
         return np.asarray(weights * span)
 
     return Growth(candidates.select(slice(len(steps))), np.array(path), weights_at, low)
-
-
-grow_plain = partial(_grow_stepwise, convex=False)
-"""I-ELM: a node's weight is set once, to fit what is left."""
-grow_convex = partial(_grow_stepwise, convex=True)
-"""CI-ELM: the new fit is the best blend of the old one and the new node."""

@@ -1,6 +1,5 @@
 """Every learner by name, with the settings that are tried for it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,7 +11,7 @@ from rodsense.learning.centres import affordable_centres
 from rodsense.learning.deep import grow_deep, ml_elm_path, on_top_of
 from rodsense.learning.folds import sample_rows
 from rodsense.learning.grid import GridLearner, PathLearner, Values
-from rodsense.learning.incremental import Growth, grow_convex, grow_orthogonal, grow_plain
+from rodsense.learning.incremental import grow_orthogonal, grow_stepwise
 from rodsense.learning.kelm import fit_kelm, kelm_path
 from rodsense.learning.network import Activation, Floats, Network, RbfLayer
 from rodsense.learning.nodes import Random, random_nodes, random_rbf_nodes
@@ -121,7 +120,7 @@ class GrowingLearner(PathLearner):
 
 @dataclass(frozen=True)
 class StepwiseElm(GrowingLearner):
-    grow: Callable[..., Growth]
+    convex: bool
 
     def variants(self, inputs: int) -> list[Setting]:
         return _scales(inputs)
@@ -129,7 +128,7 @@ class StepwiseElm(GrowingLearner):
     def path(self, x: Floats, y: Floats, variant: Setting, steps: Floats) -> Network:
         count = int(steps.max())
         candidates = random_nodes(x.shape[1], count, Random(0), "sigmoid", variant["scale"])
-        return self.grow(candidates, x, y, count).path(steps).limited_to(y)
+        return grow_stepwise(candidates, x, y, 0.0, self.convex).path(steps).limited_to(y)
 
 
 @dataclass(frozen=True)
@@ -192,8 +191,8 @@ LEARNERS: dict[str, Learner] = {
     "kelm": Kelm(),
     "ls-svm": Kelm(free_intercept=True),
     "elm": Elm(),
-    "i-elm": StepwiseElm(grow_plain),
-    "ci-elm": StepwiseElm(grow_convex),
+    "i-elm": StepwiseElm(convex=False),
+    "ci-elm": StepwiseElm(convex=True),
     "oci-elm": OciElm(),
     "ml-elm": MlElm(),
     "deep-oci-elm": DeepOciElm(),

@@ -18,8 +18,8 @@ def random_rbf_nodes(x: Floats, count: int, random: Random, gamma: float) -> Rbf
     return RbfLayer(x[random.permutation(len(x))[:count]], gamma)
 
 
-def orthogonal_nodes(inputs: int, count: int, random: Random, activation: Activation) -> DenseLayer:
+def orthogonal_nodes(inputs: int, count: int, random: Random) -> DenseLayer:
     """An autoencoder's nodes: orthonormal columns or, in a wider layer, rows; and biases of unit length."""
     weights = np.linalg.qr(random.normal(size=(max(inputs, count), min(inputs, count))))[0]
     biases = random.normal(size=count)
-    return DenseLayer(weights if count <= inputs else weights.T, biases / np.linalg.norm(biases), activation)
+    return DenseLayer(weights if count <= inputs else weights.T, biases / np.linalg.norm(biases), "sigmoid")
