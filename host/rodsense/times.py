@@ -25,6 +25,9 @@ def parse_zone(name: str) -> ZoneInfo:
     except (KeyError, ValueError, OSError):
         zones = sorted(available_timezones())
     typed = name.strip().replace(" ", "_").casefold()
+    if fixed := re.fullmatch(r"(?:utc|gmt)?_?([-+])0?(\d\d?)(?::?00)?", typed):
+        # The zone database names fixed offsets with the opposite sign.
+        typed = f"etc/gmt{'-' if fixed[1] == '+' else '+'}{fixed[2]}"
     for zone in zones:
         if zone.casefold() == typed:
             return ZoneInfo(zone)

@@ -1,0 +1,60 @@
+"""Options that settle what a file leaves open. Each overrides the key of its name in site.toml."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from rodsense.errors import RodsenseError
+from rodsense.site import FileSettings
+from rodsense.times import parse_zone
+
+GROUP = "How the file is read"
+
+
+@Parameter(name="*", group=GROUP)
+@dataclass(frozen=True)
+class ReadingOptions:
+    sheet: Annotated[str | None, Parameter(help="The workbook's tab to read.")] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, Parameter(help="The order in dates such as 03/04/2026.")
+    ] = None
+    decimal: Annotated[Literal[".", ","] | None, Parameter(help="The decimal mark.")] = None
+    encoding: Annotated[str | None, Parameter(help="Such as utf-8, cp1251 or gb18030.")] = None
+    timezone: Annotated[
+        str | None, Parameter(help="The zone of the file's clock, if not the site's, such as UTC or UTC+1.")
+    ] = None
+    repeated_hour: Annotated[
+        Literal["first", "second"] | None,
+        Parameter(help="Which pass of the hour that daylight saving repeats."),
+    ] = None
+    column: Annotated[
+        tuple[str, ...], Parameter(help='Name a column: time="Sampled at".', show_default=False)
+    ] = ()
+    unit: Annotated[
+        tuple[str, ...], Parameter(help="Give a column's unit: rod_current_a=kA.", show_default=False)
+    ] = ()
+
+    def over(self, settings: FileSettings) -> FileSettings:
+        """`settings` with these options laid over them."""
+        return replace(
+            settings,
+            sheet=self.sheet or settings.sheet,
+            date_order=self.date_order or settings.date_order,
+            decimal=self.decimal or settings.decimal,
+            encoding=self.encoding or settings.encoding,
+            timezone=parse_zone(self.timezone) if self.timezone else settings.timezone,
+            repeated_hour=self.repeated_hour or settings.repeated_hour,
+            columns=settings.columns | _pairs("--column", self.column),
+            units=settings.units | _pairs("--unit", self.unit),
+        )
+
+
+NO_READING_OPTIONS = ReadingOptions()
+
+
+def _pairs(option: str, typed: tuple[str, ...]) -> dict[str, str]:
+    for each in typed:
+        if "=" not in each:
+            raise RodsenseError(f"{option} {each} lacks an equals sign. Write {option} NAME=VALUE.")
+    return {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in typed)}

@@ -1,0 +1,82 @@
+"""A stretch of a table's rows, still as the file has them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rodsense.series import Integers
+from rodsense.tables.cells import distinct, texts_of, trimmed
+
+Mask = NDArray[np.bool_]
+Recogniser = Callable[[str], bool]
+"""Says whether a header is one that the caller is looking for."""
+
+
+class LeftOut(NamedTuple):
+    row: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: Integers  # as a spreadsheet numbers them
+    columns: list[pa.Array]  # text, or Parquet's own types; null is an empty cell
+    left_out: list[LeftOut] = field(default_factory=list)
+    share_read: float = 1.0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> "Batch":
+        """The rows that a mask or an index array picks."""
+        at = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        indices = pa.array(at)
+        return Batch(self.rows[at], [column.take(indices) for column in self.columns], [], self.share_read)
+
+    def texts(self, column: int) -> list[str]:
+        return texts_of(self.columns[column])
+
+    def where(self, column: int, test: Callable[[str], object]) -> Mask:
+        """The rows whose text passes `test`, which sees each distinct text once."""
+        texts, index = distinct(self.columns[column])
+        return np.array([bool(test(text)) for text in texts], bool)[index]
+
+    def blank(self) -> Mask:
+        blank = np.ones(len(self), bool)
+        for column in self.columns:
+            if blank.any():
+                blank &= pc.binary_length(trimmed(column)).to_numpy() == 0
+        return blank
+
+    @staticmethod
+    def joined(parts: Sequence["Batch"]) -> "Batch":
+        return Batch(
+            np.concatenate([part.rows for part in parts]),
+            [pa.concat_arrays(pieces) for pieces in zip(*(part.columns for part in parts), strict=True)],
+            [each for part in parts for each in part.left_out],
+        )
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table of a file: its headers, its first rows, and a way to read it all, as often as needed."""
+
+    place: str  # how a message names it
+    title: str  # the tab's name in a workbook, else ""
+    names: tuple[str, ...]
+    other_names: tuple[tuple[str, ...], ...]  # each column's other header rows, such as its unit
+    head: Batch
+    batches: Callable[[], Iterator[Batch]]
+    delimiter: str = ","
+
+    def whole(self) -> Batch:
+        """Every row that is not blank."""
+        batch = Batch.joined([self.head[np.arange(0)], *self.batches()])
+        blank = batch.blank()
+        kept = batch[~blank] if blank.any() else batch
+        return Batch(kept.rows, kept.columns, batch.left_out)

@@ -1,0 +1,100 @@
+"""Finds the header among titles, units and data."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rodsense.tables.batch import Recogniser
+from rodsense.tables.cells import MISSING, PADDING, shape_of
+from rodsense.tables.numbers import spelling
+from rodsense.tables.stamps import layout
+
+EMPTY, VALUE, WORD = range(3)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.{0,5}[%°/].{0,5}|[kmµμu]?[avgsm]|[ckfth]|units?|"
+    r"deg ?[cf]|[km]?pa|bar|kw|[км]?[авм]|.*:mm.*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    other_names: tuple[tuple[str, ...], ...]
+    first_data_row: int  # counted from 0
+
+
+def kind_of(cell: str) -> int:
+    return _kind_of_shape(shape_of(cell[:80]))
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_shape(shape: str) -> int:
+    shape = shape_of(unicodedata.normalize("NFKC", shape).strip(PADDING))
+    if shape.lower() in MISSING:
+        return EMPTY
+    number = spelling(shape)
+    return VALUE if (number and len(number.unit) <= 4) or layout(shape) else WORD
+
+
+def find_header(rows: list[list[str]], recognise: Recogniser) -> Header | None:
+    """The header is the fullest row of words over the columns that hold numbers and times."""
+    width = max(map(len, rows), default=0)
+    texts = [
+        [" ".join(cell.strip(PADDING).split()) for cell in row] + [""] * (width - len(row)) for row in rows
+    ]
+    kinds = [[kind_of(cell) for cell in row] for row in texts]
+    counts = [row.count(VALUE) for row in kinds]
+    # Titles may hold a date or a number too, so the columns are judged by the rows with the most values.
+    body = [row for row, count in zip(kinds, counts, strict=True) if count and 2 * count >= max(counts)]
+    valued = [at for at in range(width) if 2 * sum(row[at] == VALUE for row in body) > len(body)]
+
+    def count(row: int, kind: int) -> int:
+        return sum(kinds[row][at] == kind for at in valued)
+
+    def score(row: int) -> tuple[int, int, bool, int, int]:
+        cells = [cell for cell in texts[row] if cell]
+        return sum(map(recognise, cells)), count(row, WORD), not _is_units(cells), len(cells), row
+
+    candidates: list[int] = []
+    for row in range(len(rows)):
+        if candidates and valued and count(row, VALUE) == len(valued):
+            break
+        if count(row, WORD) > (0 if row == 0 else count(row, VALUE) / 2) or (not valued and any(texts[row])):
+            candidates.append(row)
+    if not candidates:
+        return None
+    main = max(candidates, key=score if valued else lambda row: (*score(row)[:4], -row))
+    # A header that is printed again on each page must not hide the rows of the first.
+    main = texts.index(texts[main])
+
+    def continues_header(row: int) -> bool:
+        return 0 <= row < len(rows) and bool(valued) and not counts[row] and WORD in kinds[row]
+
+    last = main
+    while continues_header(last + 1) and texts[last + 1] != texts[main]:
+        last += 1
+    below = texts[main + 1 : last + 1]
+    above = [texts[main - 1]] if continues_header(main - 1) and kinds[main - 1].count(WORD) > 1 else []
+    names, others = [], []
+    for at in range(max(len(rows[row]) for row in range(main, last + 1))):
+        lower = [row[at] for row in below if row[at]]
+        labels = [label for label in (texts[main][at], *lower, *(row[at] for row in above)) if label]
+        own = [label for label in (texts[main][at], *lower) if label and recognise(label)]
+        names.append(next(iter(own + labels), f"column {at + 1}"))
+        others.append(tuple(label for label in labels if label != names[-1]))
+    return Header(unique(names), tuple(others), last + 1)
+
+
+def _is_units(cells: list[str]) -> bool:
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
+
+
+def unique(names: list[str]) -> tuple[str, ...]:
+    """The second "x" becomes "x (2)"."""
+    taken: dict[str, None] = {}
+    for name in names:
+        numbered = (name if copy == 1 else f"{name} ({copy})" for copy in range(1, len(names) + 2))
+        taken[next(each for each in numbered if each not in taken)] = None
+    return tuple(taken)
