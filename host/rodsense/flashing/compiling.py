@@ -1,5 +1,6 @@
 """The firmware as the files that go on a board. The host reads its source and never imports it."""
 
+import functools
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,8 +9,8 @@ from tempfile import TemporaryDirectory
 from rodsense.errors import RodsenseError
 
 PACKAGES = ("rodsense_core", "rodsense_fw")
-BOOT_FILES = ("boot.py", "main.py")
 CORTEX_M4 = "armv7emsp"
+_TYPES_ONLY = "interfaces.py"
 
 
 def package_folder(name: str) -> Path:
@@ -19,7 +20,8 @@ def package_folder(name: str) -> Path:
 
 
 def board_modules() -> list[Path]:
-    return [source for name in PACKAGES for source in sorted(package_folder(name).glob("*.py"))]
+    sources = (source for name in PACKAGES for source in sorted(package_folder(name).glob("*.py")))
+    return [source for source in sources if source.name != _TYPES_ONLY]
 
 
 def compile_module(source: Path, architecture: str) -> bytes:
@@ -34,3 +36,21 @@ def compile_module(source: Path, architecture: str) -> bytes:
         if compiler.returncode:
             raise RodsenseError(f"{source} does not compile for the board. Reinstall rodsense.\n{complaint}")
         return compiled.read_bytes()
+
+
+def boot_file(name: str) -> bytes:
+    """A wheel carries boot.py and main.py inside the package; a checkout has them beside it."""
+    package = package_folder("rodsense_fw")
+    folder = package / "boot_files" if (package / "boot_files").is_dir() else package.parent
+    return (folder / name).read_bytes()
+
+
+@functools.cache
+def firmware_files(architecture: str) -> dict[str, bytes]:
+    """Each file by its path on the board, in the order to write them: main.py is last."""
+    modules = {
+        f"{source.parent.name}/{source.stem}.mpy": compile_module(source, architecture)
+        for source in board_modules()
+    }
+    # Without SKIPSD, a card left in the slot would take the place of the internal flash at boot.
+    return {"boot.py": boot_file("boot.py"), "SKIPSD": b"", **modules, "main.py": boot_file("main.py")}
