@@ -22,3 +22,8 @@ class micropython:
     @staticmethod
     def viper(function: "_Function") -> "_Function":
         return function
+
+
+def const(value: int) -> int:
+    """MicroPython's compiler folds these, and gives a name that starts with "_" no memory at all."""
+    return value

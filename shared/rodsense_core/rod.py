@@ -1,5 +1,9 @@
 """The rod equations: R = a (1 + b T) L / (W H), and I = U / R."""
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 # What a rod can be. Anything outside is a slip of units.
 LIMITS = {
     "width_mm": (30.0, 500.0),
@@ -28,5 +32,6 @@ def resistance_uohm(
     )
 
 
-def current_a(drop_uv: float, resistance_uohm: float) -> float:
+def current_a(drop_uv: "Any", resistance_uohm: "Any") -> "Any":
+    """Of numbers, or of NumPy arrays."""
     return drop_uv / resistance_uohm

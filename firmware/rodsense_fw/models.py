@@ -1,0 +1,85 @@
+"""A new model is uploaded, tried, and only then kept. Until then a reset brings back the old one."""
+
+from rodsense_core import registers
+from rodsense_core.image import MAX_IMAGE_BYTES
+from rodsense_core.native import const
+from rodsense_fw.layout import MODEL_SECTORS
+from rodsense_fw.modbus import Refusal
+from rodsense_fw.w25q import SECTOR_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rodsense_fw.estimator import Estimator
+    from rodsense_fw.state import Slot, State
+
+_PATIENCE_SAMPLES = const(150)
+
+
+class Models:
+    def __init__(self, state: "State", estimator: "Estimator") -> None:
+        self._state = state
+        self._estimator = estimator
+        self._upload_sector = self._uploaded = self._erased = self._idle_since = 0
+        self.trial: Slot | None = None
+
+    def begin_upload(self) -> None:
+        self.drop_trial()
+        in_use = (self._state.model[0], self._state.previous_model[0])
+        self._upload_sector = min(sector for sector in MODEL_SECTORS if sector not in in_use)
+        self._uploaded = self._erased = 0
+
+    def upload(self, offset: int, data: memoryview) -> None:
+        """Pieces come in order. One may come twice, after a lost reply, and is then written over itself."""
+        end = offset + len(data)
+        if not self._upload_sector or offset > self._uploaded or end > MAX_IMAGE_BYTES + 1:
+            raise Refusal(registers.ILLEGAL_ADDRESS)
+        flash, start = self._state.flash, self._upload_sector * SECTOR_BYTES
+        if end > self._erased:
+            flash.start_erase(start + self._erased)
+            self._erased += SECTOR_BYTES
+        if not flash.program(start + offset, data):
+            raise Refusal(registers.DEVICE_FAILURE)
+        self._uploaded = max(self._uploaded, end)
+
+    def try_upload(self, length: int, image_crc32: int) -> None:
+        if not self._upload_sector or not 0 < length <= min(self._uploaded, MAX_IMAGE_BYTES):
+            raise Refusal(registers.ILLEGAL_VALUE)
+        self.trial = (self._upload_sector, length, image_crc32)
+        self._upload_sector = 0
+        if not self._estimator.load(self.trial):
+            self.drop_trial()
+            raise Refusal(registers.ILLEGAL_VALUE)
+
+    def keep_trial(self) -> None:
+        if self.trial is None:
+            raise Refusal(registers.ILLEGAL_VALUE)
+        if not self._state.save_models(self.trial, self._state.model):
+            self.drop_trial()
+            raise Refusal(registers.DEVICE_FAILURE)
+        self.trial = None
+
+    def drop_trial(self) -> None:
+        self._upload_sector = 0
+        if self.trial is not None:
+            self.trial = None
+            self._estimator.load(self._state.model)
+
+    def roll_back(self) -> None:
+        """Swap the two models, so that a second rollback undoes the first."""
+        state = self._state
+        self.drop_trial()
+        if not state.previous_model[1]:
+            raise Refusal(registers.ILLEGAL_VALUE)
+        if not (
+            self._estimator.load(state.previous_model)
+            and state.save_models(state.previous_model, state.model)
+        ):
+            self._estimator.load(state.model)
+            raise Refusal(registers.DEVICE_FAILURE)
+
+    def note_activity(self, sample: int) -> None:
+        self._idle_since = sample
+
+    def give_up_if_idle(self, sample: int) -> None:
+        if sample - self._idle_since > _PATIENCE_SAMPLES:
+            self.drop_trial()

@@ -1,0 +1,136 @@
+"""The board as a whole, and its main loop."""
+
+import struct
+
+from rodsense_core import records, status
+from rodsense_core.minute import NAN, Estimate
+from rodsense_fw import layout
+from rodsense_fw.estimator import Estimator
+from rodsense_fw.last_boot import LastBoot
+from rodsense_fw.meter import Meter
+from rodsense_fw.modbus import Server
+from rodsense_fw.models import Models
+from rodsense_fw.register_bank import RegisterBank
+from rodsense_fw.ring import Ring
+from rodsense_fw.rod_watch import RodWatch
+from rodsense_fw.timekeeper import Timekeeper
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from rodsense_core.minute import Minute
+    from rodsense_core.settings import Settings
+    from rodsense_fw.interfaces import Clock, Pin, Rtc, Watchdog
+    from rodsense_fw.rs485 import Rs485
+    from rodsense_fw.sampler import Sampler
+    from rodsense_fw.state import State
+
+
+class Node:
+    def __init__(
+        self,
+        state: "State",
+        sampler: "Sampler",
+        line: "Rs485",
+        clock: "Clock",
+        rtc: "Rtc",
+        led: "Pin",
+        serial: bytes,
+        reset_cause: int,
+        restart: "Callable[[], None]",
+    ) -> None:
+        self.state = state
+        self.reset_cause = reset_cause
+        self._sampler = sampler
+        self._line = line
+        self._clock = clock
+        self._led = led
+        self._restart = restart
+        self._restart_due = False
+        self.watchdog: Watchdog | None = None
+        self.blink_until = 0
+        self.minute_current_a = NAN
+
+        self.journal = Ring(state.flash, layout.JOURNAL_START, layout.JOURNAL_SECTORS, records.JOURNAL_BYTES)
+        self.frames = Ring(state.flash, layout.FRAMES_START, layout.FRAMES_SECTORS, records.BATCH_BYTES)
+        last = LastBoot(self.journal)
+        self.boot = max(last.number, self._boot_of_last_frames()) + 1
+        self.timekeeper = Timekeeper(rtc, clock, self.journal, self.boot, reset_cause, state.settings)
+        self._missed_before = last.minutes_missed(self.timekeeper.rtc_ms())
+        self._rod_watch = RodWatch(bool(last.status & status.ROD_CHANGED))
+        self.estimator = Estimator(state.flash, self.journal)
+        self.estimator.load(state.model)
+        self.models = Models(state, self.estimator)
+        self.meter = Meter(sampler, state, self.frames, self.boot, self._end_minute)
+        self._server = Server(state.settings.address, RegisterBank(self, serial))
+
+    def _boot_of_last_frames(self) -> int:
+        """In case the journal would not take a write while the frames' ring did."""
+        record = self.frames.read(max(0, self.frames.head - 1))
+        return 0 if record is None else int(records.boot_of(struct.unpack_from(">I", record)[0]))
+
+    def start(self) -> None:
+        """Call once the timer runs. The boot's number is on the flash before any frame can carry it."""
+        while not self._sampler.running:
+            self._clock.sleep_ms(1)
+        self.timekeeper.log_boot(self.position_ms())
+        self.journal.drain()
+
+    def position_ms(self) -> int:
+        return self._sampler.position_ms(self.meter.taken)
+
+    def board_status(self) -> int:
+        return (
+            (status.FLASH_FAULT if self.state.flash.faulty else 0)
+            | (0 if self.timekeeper.is_set else status.CLOCK_UNSET)
+            | (status.ROD_CHANGED if self._rod_watch.changed else 0)
+        )
+
+    def estimate(self) -> Estimate:
+        """Nothing is shown of a model that has yet to pass its test vectors."""
+        return Estimate(status=status.WARMING_UP) if self.models.trial else self.estimator.estimate
+
+    def change_settings(self, settings: "Settings") -> bool:
+        restart_due = settings.needs_restart(self.state.settings)
+        if not self.state.save_settings(settings):
+            return False
+        self._restart_due = restart_due
+        self._rod_watch.changed = False
+        return True
+
+    def _end_minute(self, minute: "Minute") -> None:
+        taken = self.meter.taken
+        if away := self._rod_watch.step(minute):
+            tag = records.tag(records.ROD_CHANGE, self.boot, min(away, records.LONG_GAP))
+            self.journal.append(struct.pack(records.ROD_CHANGE_FORMAT, tag, taken - records.MINUTE_FRAMES))
+        minute.status |= self.board_status()
+        self.minute_current_a = minute.rod_current_a
+        heading = (self.boot, taken // records.MINUTE_FRAMES - 1, self._missed_before, minute)
+        self._missed_before = 0
+        # The model sees the minute as the log rounds it, which is how a replay and the host will see it.
+        self.estimator.step(records.pack_summary(*heading, Estimate(), 0))
+        self.journal.append(records.pack_summary(*heading, self.estimate(), self.estimator.model_id))
+        self.timekeeper.log_if_due(self.position_ms())
+
+    def step(self) -> bool:
+        """One turn of the main loop. True while there is more to do at once."""
+        meter, line, frames, journal = self.meter, self._line, self.frames, self.journal
+        if meter.step():
+            if self.watchdog is not None:  # fed only while both the handler and this loop run
+                self.watchdog.feed()
+            self.models.give_up_if_idle(meter.taken)
+            self._led(meter.taken % (4 if meter.taken < self.blink_until else 40) < 2)
+        if length := line.listen():
+            reply = self._server.hear(line.buffer, length)
+            if reply is not None:
+                line.send(reply)
+        if frames.waiting or journal.waiting:
+            frames.flush()
+            journal.flush()
+            return True
+        if self._restart_due:
+            self._restart()
+        if self.estimator.replaying and not line.heard:
+            self.estimator.replay_one(self._missed_before <= 1)
+        return self.estimator.replaying or line.heard > 0

@@ -1,0 +1,62 @@
+"""Sampling, in the hard timer interrupt. The main loop can block for seconds and lose nothing."""
+
+from array import array
+
+from rodsense_core.native import const
+from rodsense_core.records import SAMPLE_MS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rodsense_fw.ads1220 import Ads1220
+    from rodsense_fw.interfaces import Clock
+    from rodsense_fw.max31865 import Max31865
+
+QUEUE_SAMPLES = const(64)
+# A sample in the queue is four words: drop code, drop fault, voltage code, voltage fault.
+SAMPLE_WORDS = const(4)
+# The handler's count wraps, since an integer of 2**30 or more would be allocated.
+COUNT_MASK = const(0xFFFFF)
+
+_PROBE_EVERY = const(8)
+
+
+class Sampler:
+    """Each tick collects the conversion that the last one started. A sample's time is that start."""
+
+    def __init__(self, drop: "Ads1220", voltage: "Ads1220 | None", probe: "Max31865", clock: "Clock") -> None:
+        self._drop = drop
+        self._voltage = voltage
+        self.probe = probe
+        self._clock = clock
+        self.queue = array("i", bytes(4 * SAMPLE_WORDS * QUEUE_SAMPLES))
+        self.count = 0
+        self.running = False
+        self._tick_ms = 0
+
+    def tick(self, _timer: object) -> None:
+        """Allocates nothing: no floats, slices or big integers."""
+        self._tick_ms = self._clock.ticks_ms()
+        drop, voltage, queue = self._drop, self._voltage, self.queue
+        at = self.count % QUEUE_SAMPLES * SAMPLE_WORDS
+        drop.collect()
+        drop.start()
+        queue[at] = drop.code
+        queue[at + 1] = drop.fault
+        if voltage is not None:
+            voltage.collect()
+            voltage.start()
+            queue[at + 2] = voltage.code
+            queue[at + 3] = voltage.fault
+        if self.running:
+            self.count = (self.count + 1) & COUNT_MASK
+            if self.count % _PROBE_EVERY == 0:
+                self.probe.collect()
+        self.running = True
+
+    def position_ms(self, taken: int) -> int:
+        """The time since sample 0, given how many samples the main loop has taken."""
+        while True:
+            count = self.count
+            since_ms = self._clock.ticks_diff(self._clock.ticks_ms(), self._tick_ms)
+            if count == self.count:
+                return (taken + ((count - taken) & COUNT_MASK)) * SAMPLE_MS + max(0, since_ms)

@@ -1,0 +1,62 @@
+"""The register map. docs/registers.md explains it; every value is big-endian, high word first."""
+
+from binascii import crc32
+
+PROTOCOL_VERSION = 1
+BROADCAST = 0
+
+# Input registers, from 0: alumina, current, temperature, voltage, status, resistance, band, drop, sample,
+# protocol, model, log id, boot, frames oldest and head, journal oldest and head, command key, clock,
+# reset cause, previous model, model CRC, serial number, minute's current, busy flags.
+INPUTS_FORMAT = ">ffffIfffIHHIIIIIIIIHHI12sfH"
+INPUT_REGISTERS = 49
+REPLAYING = 1
+ON_TRIAL = 2
+RESET_CAUSES = ("soft reset", "power on", "reset pin or restart", "watchdog", "other")
+
+# Holding registers
+TIME = 0x0100
+TIME_FORMAT = ">IHH"  # UTC s, ms, 1 if a person has confirmed the master's clock
+CONTEXT = 0x0110  # float32 each: line current, feed, beam, cell voltage
+BLINK = 0x0120
+SETTINGS = 0x0200
+COMMAND = 0x0300
+COMMAND_FORMAT = ">IH"  # key, operation; its argument follows
+WINDOW = 0x0400
+CURSOR_FORMAT = ">IHI"  # log id, stream, sequence number
+# sequence number asked for, records that follow, records from it to the head (at most 255), `window_check`
+WINDOW_FORMAT = ">IBBI"
+WINDOW_HEADER_BYTES = 10
+EVALUATE = 0x0500
+RESULT_FORMAT = ">Hi"  # CRC-16 of the question, kernel sum
+UPLOAD = 0x4000
+
+# Streams
+FRAMES = 0
+JOURNAL = 1
+
+# Operations
+SAVE_SETTINGS = 1
+BEGIN_UPLOAD = 2
+TRY_MODEL = 3
+IMAGE_FORMAT = ">II"  # length, CRC-32
+KEEP_MODEL = 4
+DROP_TRIAL = 5
+ROLL_BACK = 6
+
+# Exception codes (MODBUS Application Protocol V1.1b3, section 7)
+ILLEGAL_FUNCTION = 1
+ILLEGAL_ADDRESS = 2
+ILLEGAL_VALUE = 3
+DEVICE_FAILURE = 4
+DEVICE_BUSY = 6
+
+
+def window_check(log_id: int, stream: int, window: "bytes | memoryview") -> int:
+    """Ties a window to its board and stream, and stops the 1 damaged reply in 65,536 that passes a CRC-16."""
+    return crc32(window[WINDOW_HEADER_BYTES:], crc32(window[:6], log_id ^ stream))
+
+
+def silence_us(baud: int) -> int:
+    """The pause that ends a frame: 3.5 characters, fixed above 19200 baud (Serial Line V1.02, 2.5.1.1)."""
+    return 1750 if baud > 19200 else 38500000 // baud

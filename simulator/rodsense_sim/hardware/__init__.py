@@ -1,0 +1,1 @@
+"""The board's chips at register level. This package runs on MicroPython too, beside the firmware."""

@@ -1,0 +1,140 @@
+"""The W25Q128JV, kept in a file so that it takes none of the firmware's heap."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rodsense_sim.hardware.board import Board
+
+SECTOR = 4096
+SECTORS = 4096
+PAGE = 256
+_BLANK_PAGE = b"\xff" * PAGE
+
+
+class Nor:
+    """`erase_ns` and `program_ns` are the data sheet's typical times; its worst are 400 and 3 ms."""
+
+    modes = (0, 3)
+
+    def __init__(self, board: "Board", path: str) -> None:
+        self._board = board
+        self._file = open(path, "w+b", 0)
+        self._written = bytearray(SECTORS // 8)  # the file is sparse: a sector never written reads as erased
+        self._command = b""
+        self._write_enabled = False
+        self._busy_until_ns = 0
+        self._erasing = -1
+        self._programmed: tuple[int, bytes] | None = None
+        self.erase_ns = 45_000_000
+        self.program_ns = 400_000
+        self.silent = False
+        self.worn_sectors: list[int] = []
+        self.operations_until_cut = 0
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _is_written(self, sector: int) -> int:
+        return self._written[sector >> 3] >> (sector & 7) & 1
+
+    def peek(self, address: int, length: int) -> bytes:
+        data = b""
+        while length:
+            piece = min(length, SECTOR - address % SECTOR)
+            if self._is_written(address // SECTOR):
+                self._file.seek(address)
+                data += self._file.read(piece)
+            else:
+                data += b"\xff" * piece
+            address, length = address + piece, length - piece
+        return data
+
+    def poke(self, address: int, data: bytes) -> None:
+        sector = address // SECTOR
+        if not self._is_written(sector):
+            self._written[sector >> 3] |= 1 << (sector & 7)
+            self._file.seek(sector * SECTOR)
+            for _ in range(SECTOR // PAGE):
+                self._file.write(_BLANK_PAGE)
+        self._file.seek(address)
+        self._file.write(data)
+
+    def _busy(self) -> bool:
+        if self._board.now_ns < self._busy_until_ns:
+            return True
+        if self._erasing >= 0:
+            self._written[self._erasing >> 3] &= ~(1 << (self._erasing & 7))
+        self._erasing, self._programmed = -1, None
+        return False
+
+    def _work_for(self, duration_ns: int) -> None:
+        self._write_enabled = False
+        self._busy_until_ns = self._board.now_ns + duration_ns
+        if self.operations_until_cut:
+            self.operations_until_cut -= 1
+            if not self.operations_until_cut:
+                self._board.cut_power_at(self._board.now_ns + self._board.random(duration_ns))
+
+    def _program(self, address: int, data: bytes) -> None:
+        page, offset = address - address % PAGE, address % PAGE
+        before = self.peek(page, PAGE)
+        end = offset + len(data)
+        if end <= PAGE and before[offset:end] == _BLANK_PAGE[offset:end]:
+            after = before[:offset] + data + before[end:]
+        else:  # bits only clear, and a write wraps within its page
+            cleared = bytearray(before)
+            for index, byte in enumerate(data):
+                cleared[(offset + index) % PAGE] &= byte
+            after = bytes(cleared)
+        if page // SECTOR not in self.worn_sectors:
+            self.poke(page, after)
+        self._programmed = (page, before)
+
+    def _scramble(self, page: int, target: bytes, share: int) -> None:
+        """Move `share` per cent of a page's bytes to `target`, and some bits of a few others."""
+        random = self._board.random
+        mixed = bytearray(self.peek(page, PAGE))
+        for index in range(PAGE):
+            roll = random(100)
+            moved = 0xFF if roll < share else random(256) if roll < 2 * share else 0
+            mixed[index] = mixed[index] & ~moved | target[index] & moved
+        self.poke(page, bytes(mixed))
+
+    def lose_power(self) -> None:
+        """Leave a write torn, or an erase half done."""
+        if self._busy():
+            share = (1, 5, 30, 90, 99)[self._board.random(5)]
+            if self._programmed is not None:
+                self._scramble(self._programmed[0], self._programmed[1], share)
+            if self._erasing >= 0:
+                for page in range(self._erasing * SECTOR, (self._erasing + 1) * SECTOR, PAGE):
+                    self._scramble(page, _BLANK_PAGE, share)
+        self._erasing, self._programmed, self._busy_until_ns = -1, None, 0
+        self._write_enabled, self._command = False, b""
+
+    def select(self, selected: bool) -> None:
+        """A write or an erase starts as the chip is deselected. While busy it takes only status reads."""
+        command, self._command = self._command, b""
+        if selected or not command or self.silent or self._busy():
+            return
+        if command == b"\x06":
+            self._write_enabled = True
+        elif self._write_enabled and command[0] == 0x02 and len(command) > 4:
+            self._program(int.from_bytes(command[1:4], "big"), command[4:])
+            self._work_for(self.program_ns)
+        elif self._write_enabled and command[0] == 0x20 and len(command) == 4:
+            self._erasing = int.from_bytes(command[1:4], "big") // SECTOR
+            self._work_for(self.erase_ns)
+
+    def write(self, data: "bytes | bytearray | memoryview") -> None:
+        self._command += bytes(data)
+
+    def readinto(self, into: "bytearray | memoryview") -> None:
+        command = self._command
+        if command == b"\x05" and not self.silent:
+            into[0] = 3 if self._busy() else self._write_enabled << 1
+        elif self.silent or self._busy():
+            into[:] = b"\xff" * len(into)
+        elif command == b"\x9f":
+            into[:] = b"\xef\x40\x18"
+        elif command[0] == 0x03:
+            into[:] = self.peek(int.from_bytes(command[1:4], "big"), len(into))

@@ -1,0 +1,134 @@
+"""The process that holds the boards. It takes orders on standard input and answers on standard output."""
+
+import gc
+import json
+import struct
+import sys
+
+from rodsense_sim.hardware.board import Board, Bus
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ORDER = "<BqiI"  # kind, a time or a step, a board or a silence, bytes that follow
+SIGNALS, RUN, HEAR, CALL = 1, 2, 3, 4
+SENT = "<qI"  # start time, bytes that follow
+
+
+class Rack:
+    """Each public method but `obey` can be called by name from the world, with JSON arguments."""
+
+    def __init__(self) -> None:
+        self.boards: list[Board] = []
+
+    def setup(self, main_path: str, baud: int, parity: str, byte_ns: int) -> str:
+        with open(main_path) as source:
+            self._main = compile(source.read(), "main.py", "exec")
+        self._bus = Bus(baud, parity, byte_ns)
+        version = ".".join(str(part) for part in sys.implementation.version[:3])
+        return ("MicroPython " if sys.implementation.name == "micropython" else "CPython ") + version
+
+    def add_board(self, flash_path: str, seed: int, error_ppm: int, rtc_error_ppm: int) -> str:
+        self.boards.append(Board(self._main, self._bus, flash_path, seed, error_ppm, rtc_error_ppm))
+        return self.boards[-1].serial.hex()
+
+    def limit_heap(self, free_bytes: int) -> int:
+        """Fill the heap until only `free_bytes` are left, before any firmware is imported."""
+        assert "rodsense_fw" not in sys.modules
+        collector: Any = gc
+        self._ballast: list[object] = []
+        for size in (1024, 16):  # the small ones plug holes, which would otherwise count as free
+            gc.collect()
+            while collector.mem_free() > free_bytes + 2 * size:
+                self._ballast = [self._ballast, bytearray(size)]
+        return self.free_heap()
+
+    def free_heap(self) -> int:
+        collector: Any = gc
+        gc.collect()
+        return int(collector.mem_free())
+
+    def commission(self, index: int, settings_hex: str) -> None:
+        """What `host flash` does over USB."""
+        # Before the stand-in modules go in, or CPython's own libraries could import them.
+        __import__("rodsense_fw.node")
+        from rodsense_core.settings import unpack_settings
+
+        board = self.boards[index]
+        board.restart(None)
+        board.load_main()["open_state"]().save_settings(unpack_settings(bytes.fromhex(settings_hex)))
+
+    def power(self, index: int, on: bool) -> None:
+        __import__("rodsense_fw.node")
+        if on:
+            self.boards[index].power_on()
+        else:
+            self.boards[index].restart(None)
+
+    def change(self, index: int, part: str, name: str, value: "Any") -> None:
+        """Change the board ("board") or one of its chips: `silent`, `erase_ns`, `hung` and so on."""
+        target = self.boards[index] if part == "board" else self.boards[index].chips[part]
+        getattr(target, name)
+        setattr(target, name, value)
+
+    def sensor_faults(self, index: int, faults: "list[str]") -> None:
+        self.boards[index].signals.faults = set(faults)
+
+    def reset_chip(self, index: int, chip: str) -> None:
+        self.boards[index].chips[chip].reset()
+
+    def lose_battery(self, index: int) -> None:
+        self.boards[index].rtc.lose_battery()
+
+    def cut_power_at(self, index: int, when_ns: int) -> None:
+        self.boards[index].cut_power_at(when_ns)
+
+    def peek_flash(self, index: int, address: int, length: int) -> str:
+        return self.boards[index].nor.peek(address, length).hex()
+
+    def poke_flash(self, index: int, address: int, data_hex: str) -> None:
+        self.boards[index].nor.poke(address, bytes.fromhex(data_hex))
+
+    def truth(self, index: int) -> "dict[str, Any]":
+        """What only the simulator knows of a board."""
+        board = self.boards[index]
+        return {
+            "on": board.node is not None,
+            "boots": board.boots,
+            "now_ns": board.now_ns,
+            "driving": board.drive.level,
+        }
+
+    def _sent(self) -> bytes:
+        answer = b""
+        for board in self.boards:
+            while board.sent:
+                start_ns, data = board.sent.pop(0)
+                answer += struct.pack(SENT, start_ns, len(data)) + data
+        return answer
+
+    def obey(self, kind: int, moment: int, number: int, data: bytes) -> "bytes | None":
+        if kind == SIGNALS:
+            self.boards[number].signals.put(moment, data)
+            return None
+        if kind == CALL:
+            name, arguments = json.loads(data)
+            return json.dumps(getattr(self, name)(*arguments)).encode()
+        for board in self.boards:
+            if kind == RUN:
+                board.run_until(moment)
+            else:
+                board.hear(moment, data, number)
+        return self._sent()
+
+
+def main() -> None:
+    rack, orders, answers = Rack(), sys.stdin.buffer, sys.stdout.buffer
+    while header := orders.read(struct.calcsize(ORDER)):
+        kind, moment, number, length = struct.unpack(ORDER, header)
+        answer = rack.obey(kind, moment, number, orders.read(length) if length else b"")
+        if answer is not None:
+            answers.write(struct.pack("<I", len(answer)) + answer)
+            if sys.implementation.name != "micropython":  # which does not buffer, and cannot flush a pipe
+                answers.flush()
