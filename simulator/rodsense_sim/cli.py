@@ -1,0 +1,174 @@
+"""The `rodsense-sim` program."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter, Token, convert, validators
+from rich.console import Console
+from rich.progress import Progress
+
+from rodsense_sim import live, ports, site_files
+from rodsense_sim.cell.design import MAX_ANODES
+from rodsense_sim.instruments import ControllerServer, VoltmeterServer
+from rodsense_sim.rack_link import RackError
+from rodsense_sim.wire import Faults, Wire
+from rodsense_sim.world import World
+
+LONGEST_HISTORY = timedelta(days=60)
+WIRE_FAULTS: dict[str, dict[str, Any]] = {
+    "echo": {"echo": True},
+    "slow-adapter": {"adapter_ms": 16},
+    "damage": {"damaged_share": 0.01},
+    "late-replies": {"late_share": 0.01},
+    "stray-bytes": {"stray_share": 0.1},
+    "garbage": {"garbage": True},
+    "other-master": {"other_master": True},
+}
+FaultName = Literal[
+    "echo",
+    "slow-adapter",
+    "damage",
+    "late-replies",
+    "stray-bytes",
+    "garbage",
+    "other-master",
+    "dead-board",
+    "twin-address",
+    "lifted-tap",
+    "reversed-leads",
+    "open-probe",
+    "shorted-probe",
+    "no-current",
+]
+PortKind = Literal["pty", "socket", "modbus-tcp"]
+
+app = App(name="rodsense-sim", default_parameter=Parameter(negative=()), result_action="return_value")
+
+
+def _duration(_: type, tokens: Sequence[Token]) -> Any:
+    typed = tokens[0].value.replace("min", "m")
+    return convert(timedelta, ["0s" if typed == "0" else typed])
+
+
+def _open_port(kind: PortKind) -> ports.Port:
+    if sys.platform != "win32" and kind == "pty":
+        return ports.Pty()
+    return ports.ModbusTcpGateway() if kind == "modbus-tcp" else ports.RtuGateway()
+
+
+def _inject(world: World, names: Sequence[FaultName]) -> Faults:
+    faults, last = Faults(), world.boards - 1
+    for name in names:
+        vars(faults).update(WIRE_FAULTS.get(name, {}))
+    world.rack.call(
+        "sensor_faults", last, [name.replace("-", " ") for name in names if name not in WIRE_FAULTS]
+    )
+    if "twin-address" in names:
+        world.commission(last, 1)
+    if "dead-board" in names:
+        world.rack.call("power", last, False)
+    return faults
+
+
+def _stop_event(with_input: bool) -> threading.Event:
+    stop = threading.Event()
+
+    def watch_input() -> None:
+        sys.stdin.read()
+        stop.set()
+
+    if with_input:
+        threading.Thread(target=watch_input, daemon=True).start()
+    return stop
+
+
+@app.default
+def simulate(
+    *,
+    site: Path,
+    boards: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=MAX_ANODES))] = 1,
+    history: Annotated[timedelta, Parameter(converter=_duration, show_default=False)] = timedelta(0),
+    seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
+    samples: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=100_000))] = None,
+    visiting: bool = False,
+    port: PortKind = "pty",
+    paced: bool = False,
+    fault: Sequence[FaultName] = (),
+    stop_with_input: Annotated[bool, Parameter(show=False)] = False,
+) -> int:
+    """Run a simulated cell, its boards and its bus until Ctrl-C. Prints `ready PORT` when it serves.
+
+    ```
+    rodsense-sim --site cell --history 12h
+    rodsense-sim --site cell --boards 48 --paced --fault slow-adapter
+    ```
+
+    Parameters
+    ----------
+    site
+        The folder for the matching site.
+    boards
+        How many rods have a board.
+    history
+        How much the boards have logged already, such as 30min, 12h or 7d. By default nothing.
+    seed
+        The same seed gives the same cell.
+    samples
+        Lab samples in the history. By default 150, but between one an hour and one in 4 minutes.
+    visiting
+        No master broadcast the cell's context during the history.
+    port
+        What masters open. Where there are no ptys, a pty becomes a socket.
+    paced
+        Each byte takes its time at 115200 baud.
+    fault
+        May be repeated. A board's fault is the last board's.
+    """
+    if not timedelta(0) <= history <= LONGEST_HISTORY:
+        raise site_files.SiteError(f"--history must be between 0s and {LONGEST_HISTORY.days}d.")
+    is_new = site_files.check_free(site, bool(history))
+    stop = _stop_event(stop_with_input)
+    start_utc_s = time.time() // 1 - history.total_seconds() - 2
+    with ExitStack() as stack:
+        # Boards that join a recorded site must not pass for those that it knows.
+        board_seed = seed if is_new else int(start_utc_s)
+        world = stack.enter_context(
+            World(boards, seed, board_seed=board_seed, start_utc_s=start_utc_s, paced=paced)
+        )
+        if not world.runtime.startswith("MicroPython"):
+            print(f"No MicroPython is on PATH, so the firmware runs on {world.runtime}.", file=sys.stderr)
+        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+            task = bar.add_task("Simulating the history")
+            live.make_history(
+                world, not visiting, lambda done, total: bar.update(task, completed=done, total=total)
+            )
+        wire = Wire(world, _inject(world, fault), seed)
+        line = stack.enter_context(closing(_open_port(port)))
+        meter = stack.enter_context(VoltmeterServer(lambda: world.context()[3]))
+        controller = stack.enter_context(ControllerServer(lambda: world.context()[:3]))
+        site_files.write_site(site, world, line.name, meter.site_toml() + controller.site_toml())
+        hours = history.total_seconds() / 3600
+        if count := int(min(15 * hours, max(150, hours))) if samples is None else samples * bool(history):
+            site_files.write_lab_sheet(site, world, count, seed)
+        print(f"ready {line.name}\nfirmware on {world.runtime}", flush=True)
+        live.serve(wire, line, stop.is_set)
+    return 0
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app.suppress_keyboard_interrupt = False
+    try:
+        return int(app() or 0)
+    except KeyboardInterrupt:
+        return 0
+    except (site_files.SiteError, RackError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
