@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -46,7 +47,7 @@ def _version() -> str:
     return version("rodsense")
 
 
-def build_app() -> App:
+def build_app(chosen: str = "") -> App:
     app = App(
         name="host",
         help="Estimate a cell's alumina live, from boards on its anode rods. Try `host demo` first.",
@@ -58,7 +59,9 @@ def build_app() -> App:
     for group, commands in COMMANDS.items():
         for name, summary in commands.items():
             identifier = "import_" if name == "import" else name
-            app.command(f"rodsense.cli.{identifier}:{identifier}", name=name, help=summary, group=group)
+            # The chosen command shows its own docstring, examples included.
+            described: dict[str, Any] = {} if name == chosen else {"help": summary}
+            app.command(f"rodsense.cli.{identifier}:{identifier}", name=name, group=group, **described)
     return app
 
 
@@ -67,8 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # A Windows pipe defaults to a code page that cannot hold every rod's or cell's name.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        exit_code = build_app()(arguments, exit_on_error=False)
+        exit_code = build_app(arguments[0] if arguments else "")(arguments, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError:
         return 2

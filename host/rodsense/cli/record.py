@@ -1,0 +1,151 @@
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from rodsense.cli.common import (
+    HERE,
+    JsonOption,
+    PortOption,
+    RodOption,
+    SiteOption,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+)
+from rodsense.errors import RodsenseError
+from rodsense.site import Site, load_site
+from rodsense.status_words import status_text, status_words
+from rodsense.times import format_time, parse_duration_s
+
+if TYPE_CHECKING:
+    from rodsense.recorder.recording import Recording
+    from rodsense.store.gaps import Gap
+
+SLOW_ADAPTER_S = 0.015
+CLOCK_DOUBT_S = 60
+MOST_GAPS_SHOWN = 10
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Ctrl-C is how a recording ends, so it ends between two requests and prints its summary."""
+    stop = threading.Event()
+    before = {
+        number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _print_recording(site: Site, recording: "Recording", gaps: "list[tuple[str, Gap]]") -> None:
+    print_table(
+        ["rod", ">summaries", ">frames", "status"],
+        [
+            [
+                rod.rod,
+                f"{rod.summaries:,}",
+                f"{rod.frames:,}",
+                "no answer" if rod.problem else status_text(rod.status),
+            ]
+            for rod in recording.rods
+        ],
+    )
+
+    def when(utc_s: float) -> str:
+        return "an unknown time" if math.isnan(utc_s) else format_time(round(utc_s), site.timezone)
+
+    for rod, gap in gaps[-MOST_GAPS_SHOWN:]:
+        print(
+            f"Gap in {rod}'s {gap.what} from {when(gap.start_utc_s)} to {when(gap.end_utc_s)}: {gap.reason}."
+        )
+    if len(gaps) > MOST_GAPS_SHOWN:
+        print(f"{len(gaps) - MOST_GAPS_SHOWN} earlier gaps are in `host report`.")
+    if (older_h := max(rod.older_frames_s for rod in recording.rods) / 3600) >= 0.05:
+        print(f"Up to {older_h:.1f} h of older frames are still on the boards; --all-frames fetches them.")
+    if recording.traffic.lag_s > SLOW_ADAPTER_S and "://" not in site.port:
+        print(
+            f"Replies arrive {1000 * recording.traffic.lag_s:.0f} ms late. On an FTDI adapter, setting the "
+            "latency timer to 1 ms speeds up fetching."
+        )
+
+
+def record(
+    *,
+    duration: Annotated[str | None, Parameter(name="--for")] = None,
+    all_frames: bool = False,
+    trust_clock: bool = False,
+    site: SiteOption = HERE,
+    rod: RodOption = None,
+    port: PortOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Fetch the boards' logs and follow the live stream, until Ctrl-C.
+
+    Summaries come first, then the last hour's frames. Other commands work while this one runs.
+
+    ```
+    host record
+    host record --for 0s
+    host record --for 10min --all-frames
+    ```
+
+    Parameters
+    ----------
+    duration
+        Stop after this long, once the store has caught up. 0s only catches up.
+    all_frames
+        Fetch every frame that the boards hold, not only the last hour's.
+    trust_clock
+        This computer's clock is right, even if the boards were timed by one that differs.
+    """
+    from rodsense.recorder.loop import RecordOptions
+    from rodsense.recorder.recording import record
+    from rodsense.store.gaps import recorded_gaps
+
+    loaded = load_site(site, port)
+    duration_s = math.inf if duration is None else parse_duration_s(duration)
+    with _stop_requests() as stop, progress_bar() as progress:
+        recording = record(
+            loaded,
+            RecordOptions(rod, duration_s, all_frames, trust_clock),
+            lambda message: note(f"{time.strftime('%H:%M:%S')} {message}"),
+            progress,
+            stop,
+        )
+    if not stop.is_set() and not any(each.answered for each in recording.rods):
+        raise RodsenseError(
+            f"No board of this site answered on {loaded.port}, and nothing was stored. "
+            "`host scan` lists the boards that answer."
+        )
+    if abs(recording.clock_ahead_s) > CLOCK_DOUBT_S:
+        note(
+            f"This computer's clock is {abs(recording.clock_ahead_s) / 60:.0f} min "
+            f"{'ahead of' if recording.clock_ahead_s > 0 else 'behind'} the one that has timed these "
+            "boards, and "
+            "was not believed. Correct it; or if it is right, run `host record --trust-clock`."
+        )
+    gaps = [(each.rod, gap) for each in recording.rods for gap in recorded_gaps(loaded, each.rod)]
+    gaps.sort(key=lambda pair: 0 if math.isnan(pair[1].end_utc_s) else pair[1].end_utc_s)
+    if json:
+        print_json(
+            {
+                "summaries": sum(each.summaries for each in recording.rods),
+                "frames": sum(each.frames for each in recording.rods),
+                "rods": [asdict(each) | {"status": status_words(each.status)} for each in recording.rods],
+                "gaps": [{"rod": name} | asdict(gap) for name, gap in gaps],
+                "bus": asdict(recording.traffic) | {"load": recording.traffic.load},
+            }
+        )
+    else:
+        _print_recording(loaded, recording, gaps)

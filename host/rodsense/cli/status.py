@@ -1,0 +1,111 @@
+import logging
+from typing import TYPE_CHECKING
+
+from rodsense.cli.common import (
+    HERE,
+    JsonOption,
+    PortOption,
+    RodOption,
+    SiteOption,
+    note,
+    number,
+    print_json,
+    print_table,
+)
+from rodsense.cli.readings import estimate_text, model_name, reading_document
+from rodsense.site import Rod, load_site
+from rodsense.status_words import status_text
+
+if TYPE_CHECKING:
+    from rodsense.bus.board import Board, Reading
+
+LISTEN_S = 0.15  # it only reads, and a master that it then meets still ends it
+BLINK_S = 60
+HEADERS = ["rod", ">alumina wt%", ">current A", ">rod °C", ">cell V", "model", "status"]
+
+
+def _row(rod: Rod, reading: "Reading | None") -> list[str]:
+    if reading is None:
+        return [rod.name, *"-----", "no answer"]
+    return [
+        rod.name,
+        estimate_text(reading.alumina_wt_pct, reading.band_wt_pct),
+        number(reading.rod_current_a, 0),
+        number(reading.rod_temperature_c, 1),
+        number(reading.cell_voltage_v, 3),
+        model_name(reading.model_id) or "-",
+        status_text(reading.status),
+    ]
+
+
+def _life(reading: "Reading") -> str:
+    facts = reading_document(reading)
+    return (
+        f"Board {facts['serial']} has run for {reading.sample / 36000:.1f} h since boot {reading.boot} "
+        f"({facts['reset_cause']})."
+    )
+
+
+def status(
+    *,
+    site: SiteOption = HERE,
+    rod: RodOption = None,
+    port: PortOption = None,
+    blink: bool = False,
+    trace: bool = False,
+    json: JsonOption = False,
+) -> None:
+    """Show each board once: its estimate, its signals and what it says of itself.
+
+    ```
+    host status
+    host status --rod A20 --blink
+    ```
+
+    Parameters
+    ----------
+    blink
+        Flash the board's blue light quickly for a minute, to find it on the cell.
+    trace
+        Print every message on the bus, as bytes and in words.
+    """
+    from rodsense.bus.opening import open_bus
+    from rodsense.service.configuring import cell_bytes, check_cell, differences
+    from rodsense.service.each_board import each_board, raise_for_failures, some_rods
+
+    if trace:
+        logging.basicConfig(format="%(relativeCreated)8.1f ms %(message)s")
+        logging.getLogger("rodsense.bus").setLevel(logging.DEBUG)
+    loaded = load_site(site, port)
+
+    def read(site_rod: Rod, board: "Board") -> "Reading":
+        held = board.settings()
+        check_cell(held, cell_bytes(loaded.cell))
+        if different := differences(held, site_rod):
+            note(f"{site_rod.name}: {'; '.join(different)}. `host configure` sends the site's values.")
+        if blink:
+            board.blink(BLINK_S)
+        return board.read()
+
+    rods = some_rods(loaded, rod)
+    with open_bus(loaded, LISTEN_S) as bus:
+        outcomes = each_board(bus, rods, read, tries=3)
+    if all(outcome.problem for outcome in outcomes):
+        raise_for_failures(outcomes)
+    if json:
+        print_json(
+            {
+                "rods": [
+                    {"rod": each.rod.name, "address": each.rod.address, "problem": each.problem or None}
+                    | reading_document(each.value)
+                    for each in outcomes
+                ]
+            }
+        )
+        return
+    print_table(HEADERS, [_row(each.rod, each.value) for each in outcomes])
+    for each in outcomes:
+        if each.problem:
+            note(f"{each.rod.name}: {each.problem}")
+        elif each.value and (len(outcomes) == 1 or reading_document(each.value)["reset_cause"] == "watchdog"):
+            print(f"{each.rod.name}: {_life(each.value)}")

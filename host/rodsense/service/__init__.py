@@ -1,0 +1,1 @@
+"""Jobs done to boards: finding, configuring, calibrating, refitting, and installing models."""

@@ -1,0 +1,94 @@
+"""Which model each rod's board should run, and getting it there."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rodsense.bus.board import Board, Reading
+from rodsense.bus.seam import BoardError, Bus
+from rodsense.errors import RodsenseError
+from rodsense.progress import Progress, no_progress
+from rodsense.service.configuring import cell_bytes, check_cell
+from rodsense.service.each_board import Outcome, each_board, some_rods
+from rodsense.service.installing import install, read_when_ready, roll_back
+from rodsense.site import Rod, Site
+from rodsense.training.models import SiteModel, load_site_model, newest_model
+
+
+@dataclass(frozen=True)
+class Installed:
+    """`changed` is false where the board ran that model already."""
+
+    changed: bool
+    reading: Reading
+
+
+def _named_model(site: Site, path: Path, rod_name: str | None) -> dict[Rod, SiteModel]:
+    model = load_site_model(path)
+    if model.cell != site.cell:
+        raise RodsenseError(
+            f"{path} was trained for cell '{model.cell}', and this site is cell '{site.cell}'. "
+            "Run `host train` on this cell's own data."
+        )
+    rods = some_rods(site, rod_name or model.rod)
+    if model.rod not in (None, rods[0].name):
+        raise RodsenseError(
+            f"{path} is rod {model.rod}'s own model. Push it there, or push the cell's model."
+        )
+    return dict.fromkeys(rods, model)
+
+
+def choose_models(site: Site, path: Path | None, rod_name: str | None, force: bool) -> dict[Rod, SiteModel]:
+    """Refuses before any board is touched."""
+    if path:
+        chosen = _named_model(site, path, rod_name)
+    else:
+        newest = {rod: newest_model(site, rod.name) for rod in some_rods(site, rod_name)}
+        chosen = {rod: model for rod, model in newest.items() if model}
+        if not chosen:
+            raise RodsenseError(f"{site.models_folder} holds no model to push. Run `host train` first.")
+    for model in chosen.values():
+        if model.image and not (model.has_skill or force):
+            raise RodsenseError(
+                f"{model.path.name} does not beat always answering the mean, so its estimates would mislead. "
+                f"{model.advice} To install it all the same, add --force."
+            )
+    return chosen
+
+
+def _when_ready(bus: Bus, changes: list[Outcome[bool]]) -> list[Outcome[Installed]]:
+    by_rod = {outcome.rod: outcome for outcome in changes}
+
+    def read(rod: Rod, board: Board) -> Installed:
+        if by_rod[rod].problem:
+            raise BoardError(by_rod[rod].problem)
+        return Installed(bool(by_rod[rod].value), read_when_ready(board))
+
+    return each_board(bus, list(by_rod), read)
+
+
+def push_models(
+    bus: Bus, site: Site, chosen: dict[Rod, SiteModel], progress: Progress = no_progress
+) -> list[Outcome[Installed]]:
+    rods = list(chosen)
+    vectors = {model.path: model.test_vectors() for model in {m.path: m for m in chosen.values()}.values()}
+
+    def push(rod: Rod, board: Board) -> bool:
+        model, done = chosen[rod], rods.index(rod)
+        check_cell(board.settings(), cell_bytes(model.cell))
+        return install(
+            board,
+            model.image,
+            vectors[model.path],
+            lambda share: progress("Pushing", done + share, len(rods)),
+        )
+
+    return _when_ready(bus, each_board(bus, rods, push))
+
+
+def roll_back_models(bus: Bus, site: Site, rod_name: str | None) -> list[Outcome[Installed]]:
+    def go_back(_: Rod, board: Board) -> bool:
+        check_cell(board.settings(), cell_bytes(site.cell))
+        roll_back(board)
+        return True
+
+    return _when_ready(bus, each_board(bus, some_rods(site, rod_name), go_back))
