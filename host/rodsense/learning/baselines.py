@@ -1,4 +1,4 @@
-"""Back-propagation and the support vector machine, from scikit-learn, as networks that need only numpy."""
+"""Back-propagation, SVM and linear ridge, from scikit-learn, as networks that need only numpy."""
 
 import warnings
 
@@ -34,6 +34,13 @@ def fit_bp(x: Floats, y: Floats, nodes: int, c: float, activation: Activation) -
         model.fit(x, target(y).squeeze())
     layer = DenseLayer(model.coefs_[0], model.intercepts_[0], activation)
     return _in_target_units(Network((layer,), model.coefs_[1], model.intercepts_[1]), target)
+
+
+def fit_ridge(x: Floats, y: Floats, c: float) -> Network:
+    from sklearn.linear_model import Ridge
+
+    model = Ridge(alpha=1 / c).fit(x, y)
+    return Network((), model.coef_.T.reshape(-1, *y.shape[1:]), np.reshape(model.intercept_, y.shape[1:]))
 
 
 def fit_svm(x: Floats, y: Floats, c: float, gamma: float) -> Network:

@@ -25,6 +25,12 @@ def kelm_path(layer: RbfLayer, y: Floats, cs: Floats, free_intercept: bool) -> N
     return Network((layer,), weights.reshape(len(y), *shape), mean + shifts.reshape(shape))
 
 
+def path_on_centres(layer: RbfLayer, moments: Moments, cs: Floats, free_intercept: bool) -> Network:
+    """As `kelm_path`, where the centres are fewer than the rows that gave the `moments`."""
+    kernel = layer(layer.centres)
+    return moments.solve((layer,), (kernel / c for c in cs), free_intercept)
+
+
 def fit_kelm(
     x: Floats,
     y: Floats,

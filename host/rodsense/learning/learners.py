@@ -1,22 +1,22 @@
 """Every learner by name, with the settings that are tried for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from rodsense.errors import RodsenseError
-from rodsense.learning.baselines import fit_bp, fit_svm
+from rodsense.learning.baselines import fit_bp, fit_ridge, fit_svm
 from rodsense.learning.centres import affordable_centres
 from rodsense.learning.deep import grow_deep, ml_elm_path, on_top_of
 from rodsense.learning.folds import sample_rows
 from rodsense.learning.grid import GridLearner, PathLearner, Values
 from rodsense.learning.incremental import grow_orthogonal, grow_stepwise
-from rodsense.learning.kelm import fit_kelm, kelm_path
+from rodsense.learning.kelm import kelm_path, path_on_centres
 from rodsense.learning.network import Activation, Floats, Network, RbfLayer
 from rodsense.learning.nodes import Random, random_nodes, random_rbf_nodes
-from rodsense.learning.readout import ridge_path
-from rodsense.learning.tuning import Learner, Setting
+from rodsense.learning.readout import Moments, ridge_path
+from rodsense.learning.tuning import Setting
 
 
 def _decades(first: float, last: float, count: int) -> Values:
@@ -28,7 +28,6 @@ SIZES = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 # Gammas and weights are given for one input, and are spread over as many as there are.
 RELATIVE_GAMMAS = _decades(-2, 1, 7)
 RELATIVE_SCALES = (0.7, 2.0, 5.0)
-EXACT_KELM_ROWS = 4500
 MAX_SVM_ROWS = 10_000
 MAX_GROWING_ROWS = 100_000
 
@@ -39,6 +38,21 @@ class Kelm(PathLearner):
     cs: Values = CS[2:]
     relative_gammas: Values = RELATIVE_GAMMAS
     relative_linears: Values = (0.0,)
+    exact_rows: int = 4500
+    """Beyond this many rows, the centres are a sample."""
+    max_centres: int = 4500
+
+    def for_time_series(self) -> "Kelm":
+        # A process drifts beyond its training rows, where a linear term and a small C do best.
+        # Neighbouring rows are much alike, so few of them need be centres.
+        return replace(
+            self,
+            cs=CS,
+            relative_gammas=_decades(-1.5, 0.9, 5),
+            relative_linears=(0.0, 1.0),
+            exact_rows=1200,
+            max_centres=600,
+        )
 
     def variants(self, inputs: int) -> list[Setting]:
         return [
@@ -51,24 +65,22 @@ class Kelm(PathLearner):
         return self.cs
 
     def path(self, x: Floats, y: Floats, variant: Setting, steps: Floats) -> Network:
-        return kelm_path(
-            RbfLayer(x, variant["gamma"], variant.get("linear", 0.0)), y, steps, self.free_intercept
-        )
-
-    def fit(self, x: Floats, y: Floats, setting: Setting) -> Network:
-        centres, linear = affordable_centres(x, EXACT_KELM_ROWS), setting.get("linear", 0.0)
-        return fit_kelm(x, y, setting["C"], setting["gamma"], self.free_intercept, linear, centres)
+        gamma, linear = variant["gamma"], variant.get("linear", 0.0)
+        if (centres := affordable_centres(x, self.exact_rows)) is None:
+            return kelm_path(RbfLayer(x, gamma, linear), y, steps, self.free_intercept)
+        layer = RbfLayer(centres[sample_rows(len(centres), self.max_centres)], gamma, linear)
+        return path_on_centres(layer, Moments.of((layer,), x, y), steps, self.free_intercept)
 
 
 @dataclass(frozen=True)
-class Ridge(PathLearner):
-    tuning_rows: ClassVar[int] = 100_000
+class Ridge(GridLearner):
+    tuning_rows: ClassVar[int] = 20_000
 
     def steps(self) -> Values:
-        return _decades(-5, 4, 19)
+        return _decades(-5, 4, 10)
 
-    def path(self, x: Floats, y: Floats, variant: Setting, steps: Floats) -> Network:
-        return ridge_path((), x, y, steps)
+    def fit(self, x: Floats, y: Floats, setting: Setting) -> Network:
+        return fit_ridge(x, y, setting["C"])
 
 
 def _scales(inputs: int) -> list[Setting]:
@@ -187,7 +199,7 @@ class Svm(GridLearner):
         return fit_svm(*_at_most(MAX_SVM_ROWS, x, y), setting["C"], setting["gamma"])
 
 
-LEARNERS: dict[str, Learner] = {
+LEARNERS: dict[str, GridLearner] = {
     "kelm": Kelm(),
     "ls-svm": Kelm(free_intercept=True),
     "elm": Elm(),
@@ -211,5 +223,5 @@ def learner_name(typed: str) -> str:
     return names[key]
 
 
-def get_learner(name: str) -> Learner:
+def get_learner(name: str) -> GridLearner:
     return LEARNERS[learner_name(name)]

@@ -155,6 +155,10 @@ class Network:
         """One network of a path."""
         return replace(self, weights=self.weights[:, step].copy(), intercept=np.asarray(self.intercept[step]))
 
+    def times(self, factor: float) -> "Network":
+        limits = None if self.limits is None else factor * self.limits
+        return Network(self.layers, factor * self.weights, np.asarray(factor * self.intercept), limits)
+
     def limited_to(self, y: Floats) -> "Network":
         return replace(self, limits=np.array([y.min(axis=0), y.max(axis=0)]))
 

@@ -7,7 +7,7 @@ from operator import add
 import numpy as np
 
 from rodsense.learning.folds import Fold
-from rodsense.learning.kelm import kelm_path
+from rodsense.learning.kelm import kelm_path, path_on_centres
 from rodsense.learning.network import Floats, Network, RbfLayer
 from rodsense.learning.readout import Moments
 
@@ -29,8 +29,7 @@ def _paths_on_centres(
         training = (total - part for part in parts)
     else:
         training = (Moments.of((layer,), x[fold.train], y[fold.train]) for fold in folds)
-    kernel = layer(layer.centres)
-    return (moments.solve((layer,), (kernel / c for c in cs), free_intercept) for moments in training)
+    return (path_on_centres(layer, moments, cs, free_intercept) for moments in training)
 
 
 def grid_rmse(

@@ -3,21 +3,25 @@
 import numpy as np
 from scipy import special
 
-from rodsense.learning.network import as_columns
+from rodsense.learning.network import Indices, as_columns
 from rodsense.learning.tuning import HeldOut
 
 FALSE_SKILL_RATE = 0.025
 STRETCHES = 15
 
 
-def beats_mean(held_out: HeldOut, ordered: bool) -> bool:
+def beats_mean(held_out: HeldOut, ordered: bool, groups: Indices | None = None) -> bool:
     """A one-sided paired t-test on the squared errors of the model and of the mean.
 
     Neighbours in time err together, so ordered rows are judged in stretches, each counting once.
+    So does each of the `groups`.
     """
     rows = np.sort(held_out.rows)
     errors = (held_out.y - held_out.mean_predictions) ** 2 - (held_out.y - held_out.predictions) ** 2
     gains = as_columns(errors)[rows].sum(axis=1)
+    if groups is not None:
+        members = np.unique(groups[rows], return_inverse=True)[1]
+        gains = np.bincount(members, gains) / np.bincount(members)
     if ordered and len(gains) > STRETCHES:
         gains = np.array([stretch.mean() for stretch in np.array_split(gains, STRETCHES)])
     if len(gains) < 2:

@@ -28,6 +28,14 @@ class Tuning:
     def best(self) -> Setting:
         return self.settings[int(np.nanargmin(self.rmse))]
 
+    @property
+    def near_best(self) -> list[Setting]:
+        """The settings within one standard error of the best, best first."""
+        errors = self.fold_rmse[np.nanargmin(self.rmse)]
+        margin = errors.std(ddof=1) / np.sqrt(len(errors)) if len(errors) > 1 else 0.0
+        count = np.count_nonzero(self.rmse <= np.nanmin(self.rmse) + margin)
+        return [self.settings[at] for at in np.argsort(self.rmse, kind="stable")[:count]]
+
 
 class Learner(Protocol):
     """Works on standardised inputs."""
@@ -64,6 +72,15 @@ class HeldOut:
     mean_predictions: Floats
     folds: Sequence[Fold]
 
+    @classmethod
+    def of(cls, y: Floats, folds: Sequence[Fold], answers: Sequence[Floats]) -> "HeldOut":
+        """From the answers for each fold's test rows."""
+        predictions, means = np.full(y.shape, np.nan), np.full(y.shape, np.nan)
+        for fold, answer in zip(folds, answers, strict=True):
+            predictions[fold.test] = answer
+            means[fold.test] = y[fold.train].mean(axis=0)
+        return cls(y, predictions, means, folds)
+
     @property
     def rows(self) -> Indices:
         return np.concatenate([fold.test for fold in self.folds])
@@ -87,8 +104,4 @@ def rmse(y: Floats, predictions: Floats) -> float:
 
 def cross_validate(predict: Callable[[Fold], Floats], y: Floats, folds: Sequence[Fold]) -> HeldOut:
     """`predict` learns everything from a fold's training rows, and answers for its test rows."""
-    predictions, means = np.full(y.shape, np.nan), np.full(y.shape, np.nan)
-    for fold in folds:
-        predictions[fold.test] = predict(fold)
-        means[fold.test] = y[fold.train].mean(axis=0)
-    return HeldOut(y, predictions, means, folds)
+    return HeldOut.of(y, folds, [predict(fold) for fold in folds])

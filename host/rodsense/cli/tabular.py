@@ -1,0 +1,152 @@
+"""The `--table` side of `host train`, `host predict` and `host compare`."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from rodsense.cli.common import note, print_json, progress_bar
+from rodsense.cli.reading import ReadingOptions
+from rodsense.errors import RodsenseError
+from rodsense.files import replacing
+from rodsense.site import FileSettings
+from rodsense.text import listing
+
+if TYPE_CHECKING:
+    from rodsense.tabular.examples import Examples
+    from rodsense.tabular.model import TableModel, TargetModel
+
+
+@Parameter(name="*", group="On a table instead of a site")
+@dataclass(frozen=True)
+class TableOptions:
+    table: Annotated[Path | None, Parameter(help="A CSV, workbook or Parquet file of examples.")] = None
+    target: Annotated[
+        tuple[str, ...], Parameter(help="The column to predict. Repeat it for several.", show_default=False)
+    ] = ()
+    ordered: Annotated[
+        bool, Parameter(help="The rows are in time order: hold out whole stretches, and try lagged inputs.")
+    ] = False
+    ignore: Annotated[
+        tuple[str, ...], Parameter(help="A column to leave out. Repeat it for several.", show_default=False)
+    ] = ()
+    group: Annotated[
+        str | None, Parameter(help="A column, such as a batch, whose rows must stay in one fold.")
+    ] = None
+    classify: Annotated[bool, Parameter(help="The target's numbers are classes. Text always is.")] = False
+
+    @property
+    def given(self) -> bool:
+        return self != NO_TABLE_OPTIONS
+
+    def read(self, reading: ReadingOptions) -> "Examples":
+        """The examples. What was left out or filled in is told to the user."""
+        from rodsense.tabular.examples import read_examples
+
+        if self.table is None:
+            typed = next(name for name, value in vars(self).items() if value)
+            raise RodsenseError(
+                f"--{typed} is for a table. Name the file with --table FILE, or leave it out."
+            )
+        settings = reading.over(FileSettings())
+        examples = read_examples(
+            self.table, self.target, self.ordered, self.ignore, self.group, self.classify, settings
+        )
+        for line in examples.notes:
+            note(line)
+        return examples
+
+
+NO_TABLE_OPTIONS = TableOptions()
+
+
+def check_output(out: Path | None, *sources: Path | None, option: str = "--out") -> None:
+    """Refuse, before any work is done, a path that cannot be written or that would destroy an input."""
+    if out is None or not out.exists():
+        return
+    if out.is_dir():
+        raise RodsenseError(f"{option} {out} is a folder. Name a file.")
+    if any(source and source.exists() and out.samefile(source) for source in sources):
+        raise RodsenseError(f"{option} {out} would overwrite a file that is being read. Name another.")
+
+
+def train_table_command(
+    options: TableOptions, reading: ReadingOptions, learner: str, out: Path | None, json: bool
+) -> None:
+    from rodsense.learning.learners import learner_name
+    from rodsense.tabular.training import train_table
+
+    learner = learner_name(learner)
+    check_output(out, options.table)
+    examples = options.read(reading)
+    if out is None:
+        raise RodsenseError("Name the model file to write, as in --out model.json.")
+    with progress_bar() as progress:
+        model = train_table(examples, learner, progress)
+    model.save(out)
+    inputs = [column.name for column in model.layout.columns]
+    if json:
+        models = [
+            {"rod": None, "target": each.column.name, "path": out, "learner": learner}
+            | asdict(each.score)
+            | {
+                "inputs": inputs,
+                "reach_rows": each.fitted.view.reach_rows,
+                "setting": each.fitted.settings[0],
+            }
+            for each in model.targets
+        ]
+        print_json({"models": models, "notes": examples.notes})
+        return
+    print(f"Inputs: {listing(inputs, 20)}")
+    for target in model.targets:
+        _print_target(model, target)
+    print(f"\nSaved {out}. Next: host predict {out} --table FILE")
+
+
+def _print_target(model: "TableModel", target: "TargetModel") -> None:
+    score, fitted = target.score, target.fitted
+    best, *others = fitted.settings
+    setting = ", ".join(f"{name} {value:.3g}" for name, value in best.items())
+    averaged = f", averaged with {len(others)} settings that score as well" if others else ""
+    print(f"\n{target.column.name}: {model.learner} on {score.samples:,} rows")
+    print(f"  Chosen: inputs {fitted.view.name}; {setting}{averaged}")
+    unseen = (
+        "unseen groups" if model.layout.group else f"unseen {'stretches' if model.layout.ordered else 'rows'}"
+    )
+    if score.accuracy is None:
+        print(f"  RMSE {score.rmse:.4g} on {unseen}. Always answering the mean gives {score.mean_rmse:.4g}.")
+        print(f"  By fold: {', '.join(f'{each:.4g}' for each in score.fold_rmse)}")
+    else:
+        print(
+            f"  Accuracy {score.accuracy:.1%} on {unseen}. "
+            f"Always answering the commonest class gives {score.commonest_accuracy:.1%}."
+        )
+    if not score.has_skill:
+        print("  No skill shown: a gain of this size could be chance. Add rows or better inputs before use.")
+
+
+def predict_table_command(
+    model: Path, table: Path, reading: ReadingOptions, out: Path | None, json: bool
+) -> None:
+    from rodsense.tables import write_csv
+    from rodsense.tabular.model import load_table_model
+    from rodsense.tabular.predicting import predict_table
+
+    check_output(out, model, table)
+    predictions = predict_table(load_table_model(model), table, reading.over(FileSettings()))
+    for line in predictions.notes:
+        note(line)
+    several = len(predictions.answers) > 1
+    columns = {
+        f"prediction_{name}" if several else "prediction": each for name, each in predictions.answers.items()
+    }
+    if out is not None:
+        with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+            write_csv(stream, columns)
+    if json:
+        print_json(columns | {"notes": predictions.notes})
+    elif out is None:
+        write_csv(sys.stdout, columns)
