@@ -1,5 +1,6 @@
 """Options that settle what a file leaves open. Each overrides the key of its name in site.toml."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 
 from rodsense.errors import RodsenseError
 from rodsense.site import FileSettings
+from rodsense.text import listing
 from rodsense.times import parse_zone
 
 GROUP = "How the file is read"
@@ -28,6 +30,7 @@ class ReadingOptions:
         Literal["first", "second"] | None,
         Parameter(help="Which pass of the hour that daylight saving repeats."),
     ] = None
+    cell: Annotated[str | None, Parameter(help="This cell, as a potline's file spells it.")] = None
     column: Annotated[
         tuple[str, ...], Parameter(help='Name a column: time="Sampled at".', show_default=False)
     ] = ()
@@ -45,12 +48,26 @@ class ReadingOptions:
             encoding=self.encoding or settings.encoding,
             timezone=parse_zone(self.timezone) if self.timezone else settings.timezone,
             repeated_hour=self.repeated_hour or settings.repeated_hour,
+            cell=self.cell or settings.cell,
             columns=settings.columns | _pairs("--column", self.column),
             units=settings.units | _pairs("--unit", self.unit),
         )
 
 
 NO_READING_OPTIONS = ReadingOptions()
+
+
+def print_left_out(rows: Iterable[tuple[str, int, str]], most_reasons: int | None = None) -> None:
+    """Under each file, a line for each reason."""
+    by_file: dict[str, dict[str, list[int]]] = {}
+    for file, row, reason in rows:
+        by_file.setdefault(file, {}).setdefault(reason, []).append(row)
+    for file, reasons in by_file.items():
+        print(f"Left out of {file}:")
+        for reason, numbers in list(reasons.items())[:most_reasons]:
+            print(f"  {'rows' if numbers[1:] else 'row'} {listing(numbers)}: {reason}")
+        if most_reasons and len(reasons) > most_reasons:
+            print("  and more, which --json lists")
 
 
 def _pairs(option: str, typed: tuple[str, ...]) -> dict[str, str]:

@@ -73,6 +73,7 @@ class Sheet:
     head: Batch
     batches: Callable[[], Iterator[Batch]]
     delimiter: str = ","
+    headings: tuple[str, ...] = ()  # the lines above the header
 
     def whole(self) -> Batch:
         """Every row that is not blank."""

@@ -37,7 +37,7 @@ class DateOrder:
     """Gathers what a file's dates show of their order, and refuses to guess."""
 
     def __init__(self, place: str, given: str | None) -> None:
-        self.note = ""
+        self.assumed = False
         self._place = place
         self._given = given
         self._dates: set[tuple[int, ...]] = set()
@@ -75,7 +75,14 @@ class DateOrder:
     @property
     def shown(self) -> bool:
         """Whether reading more of the file would add nothing."""
-        return not self._dates or len(self._possible()) <= 1
+        return not self._dates or len(self._possible()) <= 1 or len(self._running_on()) == 1
+
+    def _running_on(self) -> list[str]:
+        """The orders in which each midnight that the file passes leads to the next day."""
+        if not self._midnights:
+            return []
+        before, after = np.array(sorted(self._midnights), np.int32).transpose(1, 2, 0)
+        return [o for o in self._possible() if (abs(_days(after, o) - _days(before, o)) == 1).all()]
 
     def settled(self) -> str:
         if self._given or not self._dates:
@@ -83,13 +90,10 @@ class DateOrder:
         possible = self._possible()
         if len({days.tobytes() for days in possible.values()}) == 1:
             return next(iter(possible))
-        if self._midnights:
-            before, after = np.array(sorted(self._midnights), np.int32).transpose(1, 2, 0)
-            running = [o for o in possible if (abs(_days(after, o) - _days(before, o)) == 1).all()]
-            if len(running) == 1:
-                return running[0]
+        if len(running := self._running_on()) == 1:
+            return running[0]
         if self._all_dotted and "dmy" in possible:
-            self.note = "Dates with points were read day first. --date-order overrides that."
+            self.assumed = True
             return "dmy"
         cause = (
             "nothing tells day from month"

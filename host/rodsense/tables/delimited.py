@@ -59,7 +59,7 @@ def open_delimited(
             yield Batch(batch.rows, batch.columns, batch.left_out, share_read)
 
     head = parser.from_records(body, header.first_data_row + 1)
-    return Sheet(place, title, header.names, header.other_names, head, batches, delimiter)
+    return Sheet(place, title, header.names, header.other_names, head, batches, delimiter, header.headings)
 
 
 def _tabbed(text: str, delimiter: str) -> tuple[str, str]:

@@ -23,6 +23,7 @@ class Header:
     names: tuple[str, ...]
     other_names: tuple[tuple[str, ...], ...]
     first_data_row: int  # counted from 0
+    headings: tuple[str, ...]
 
 
 def kind_of(cell: str) -> int:
@@ -84,7 +85,8 @@ def find_header(rows: list[list[str]], recognise: Recogniser) -> Header | None:
         own = [label for label in (texts[main][at], *lower) if label and recognise(label)]
         names.append(next(iter(own + labels), f"column {at + 1}"))
         others.append(tuple(label for label in labels if label != names[-1]))
-    return Header(unique(names), tuple(others), last + 1)
+    headings = tuple(" ".join(filter(None, row)) for row in texts[:main])
+    return Header(unique(names), tuple(others), last + 1, headings)
 
 
 def _is_units(cells: list[str]) -> bool:

@@ -104,7 +104,7 @@ def time_columns(sheet: Sheet, batch: Batch, settings: FileSettings, zone: tzinf
     raise RodsenseError(
         f"{sheet.place} has no column with the sampling date and time. Its columns are "
         f"{quoted_names(sheet)}. Name it: {_naming('HEADER')}. "
-        "For a trend that counts seconds from its start, give --start TIME."
+        "For a trend that counts from its start, `host import` takes --start TIME."
     )
 
 
@@ -126,7 +126,13 @@ class TimeReader:
         self.column, self.clock = column, clock
         headers = [sheet.names[column], *sheet.other_names[column], sheet.names[clock or column]]
         self.zone = settings.timezone or _stated_zone(" ".join(headers)) or zone
+        names = " and ".join(f"'{sheet.names[at]}'" for at in (column, clock) if at is not None)
+        self._names = names
         self.order = DateOrder(sheet.place, settings.date_order or _stated_order(" ".join(headers)))
+
+    @property
+    def description(self) -> str:
+        return f"time {self._names} in {self.zone}{', day first' if self.order.assumed else ''}"
 
     def learn(self, batches: Iterable[Batch], other_columns: Iterable[int] = ()) -> None:
         """Read on until the dates show their order. The sheet's other dates are asked last."""
@@ -155,6 +161,20 @@ class TimeReader:
         """The times as the file has them, for messages."""
         columns = [batch.texts(column) for column in (self.column, self.clock) if column is not None]
         return [" ".join(parts).strip() for parts in zip(*columns, strict=True)]
+
+
+def skipped_hour(text: str, zone: tzinfo) -> str:
+    return (
+        f"daylight saving skips '{text}' in {zone}. If the file's clock keeps one offset all year, "
+        "give --timezone UTC+1 or the like, or set timezone in site.toml under [lab] or [import]"
+    )
+
+
+def repeated_hour(text: str, zone: tzinfo) -> str:
+    return (
+        f"daylight saving repeats '{text}' in {zone}, so it is ambiguous. Give --repeated-hour first or "
+        "second, or set repeated_hour in site.toml under [lab] or [import]"
+    )
 
 
 def _stated_zone(header: str) -> tzinfo | None:

@@ -58,6 +58,10 @@ def same_header(typed: str, header: str) -> bool:
     return typed == header or (bool(wanted) and wanted in (folded(form).replace(" ", "") for form in forms))
 
 
+def has_column(sheet: Sheet, typed: str) -> bool:
+    return any(same_header(typed, name) for name in sheet.names)
+
+
 def find_column(sheet: Sheet, typed: str) -> int:
     """The column that the user means by `typed`."""
     columns = range(len(sheet.names))

@@ -1,0 +1,125 @@
+"""Which of a sheet's columns hold the alumina, the rod and the cell."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from rodsense.errors import RodsenseError
+from rodsense.site import FileSettings, Site
+from rodsense.tables.batch import Batch, Sheet
+from rodsense.tables.header import VALUE, kind_of
+from rodsense.tables.naming import names_cell, names_rod, rod_named, spellings_of
+from rodsense.tables.timing import names_time
+from rodsense.tables.words import find_column, folded, quoted_names, same_header, split_unit, vocabulary
+
+KEYS = ("time", "date", "rod", "cell", "alumina_wt_pct")
+_ALUMINA = vocabulary(
+    "alumina, al2 o3, al203, alumin* oxide, 氧化铝, 三氧化二铝, глинозем*, оксид* алюминия, аl2o3, аl2о3, "
+    "al2о3, aluminiumoksid*, aluminiumsoksid*, aluminiumoksyd*, oksid*, oksyd*, aluminainnhold, "
+    "aluminakons*, alumine, oxyde d alumin*, óxido de alumínio"
+)
+_NOT_A_RESULT = vocabulary(
+    "target, setpoint, sp, limit*, min, max, spec*, uncert*, error, sd, std, stdev, dev*, predict*, "
+    "estimat*, model*, feed*, added, addition*, shot*, dose*, method, unit*, flag, status, previous, avg, "
+    "average, 目标, 下料, 加料, 上限, 下限, 预测, 估计, 误差, 偏差, цел*, задан*, погрешн*, расход*, подача, "
+    "норм*, mål, målverdi, grense*, usikkerhet, mating, cible, consigne, incertitude, meta, alvo, incerteza"
+)
+_RESULT = vocabulary(
+    "result*, value, reading, concentration, conc, content, wt, pct, percent, mass, %, 结果, 浓度, 含量, "
+    "результат, значение, концентрация, содержание, масс, verdi, konsentrasjon, innhold, vekt, résultat, "
+    "valeur, teneur, valor, concentração, teor"
+)
+
+
+@dataclass(frozen=True)
+class LabColumns:
+    alumina: int
+    analyte: int | None  # in a sheet with a row for each thing measured, the column that says which
+    rod: int | None
+    cell: int | None
+
+
+def names_alumina(header: str) -> bool:
+    words = folded(header)
+    return bool(_ALUMINA.search(words)) and not _NOT_A_RESULT.search(words)
+
+
+def _names_result(header: str) -> bool:
+    rest, count = _RESULT.subn("", folded(split_unit(header)[0]))
+    return count > 0 and not rest.strip()
+
+
+def recognises(settings: FileSettings, header: str) -> bool:
+    usual = names_alumina(header) or names_time(header) or names_rod(header) or names_cell(header)
+    return len(header) < 60 and (usual or any(same_header(own, header) for own in settings.columns.values()))
+
+
+def _only(sheet: Sheet, key: str, columns: list[int]) -> int | None:
+    if len(columns) > 1:
+        raise RodsenseError(
+            f"{sheet.place}: {key} could be {quoted_names(sheet, columns)}. Name it: "
+            f'--column {key}="{sheet.names[columns[0]]}", or columns.{key} in site.toml under [lab].'
+        )
+    return columns[0] if columns else None
+
+
+def result_columns(sheet: Sheet, batch: Batch, settings: FileSettings) -> tuple[int, int | None] | None:
+    """The alumina's column and the analyte's. None where the sheet has no alumina."""
+    columns = range(len(sheet.names))
+    sample = batch[np.arange(min(len(batch), 500))]
+
+    def numeric(found: list[int]) -> list[int]:
+        return [at for at in found if VALUE in map(kind_of, sample.texts(at))] or found
+
+    def analyte() -> int | None:
+        def is_analyte(text: str) -> bool:
+            return len(text) < 30 and names_alumina(text)
+
+        return next((at for at in columns if sample.where(at, is_analyte).mean() > 0.02), None)
+
+    if typed := settings.columns.get("alumina_wt_pct"):
+        named = find_column(sheet, typed)
+        return named, analyte() if len(sample) and _names_result(sheet.names[named]) else None
+    found = [at for at in columns if names_alumina(sheet.names[at])] or [
+        at for at in columns if names_alumina(" ".join((sheet.names[at], *sheet.other_names[at])))
+    ]
+    found = [at for at in found if not names_time(split_unit(sheet.names[at])[0])] or found
+    if (alumina := _only(sheet, "alumina_wt_pct", numeric(found))) is not None:
+        return alumina, None
+    results = numeric([at for at in columns if _names_result(sheet.names[at])])
+    if results and len(sample):
+        which = analyte()
+        # A bare "Result" may be of any analysis, so something must say that it is alumina.
+        said = any(map(names_alumina, (sheet.title, *sheet.headings))) or re.search(
+            "conc|kons|浓度|концентр|wt", folded(sheet.names[results[0]])
+        )
+        if (which is not None or said) and (result := _only(sheet, "alumina_wt_pct", results)) is not None:
+            return result, which
+    return None
+
+
+def lab_columns(site: Site, sheet: Sheet, batch: Batch, settings: FileSettings) -> LabColumns | None:
+    if (results := result_columns(sheet, batch, settings)) is None:
+        return None
+    others = [at for at in range(len(sheet.names)) if at not in results]
+
+    def column(key: str, by_header: list[int], by_content: list[int]) -> int | None:
+        if key in settings.columns:
+            return find_column(sheet, settings.columns[key]) if settings.columns[key] else None
+        return _only(sheet, key, [at for at in by_header if at in by_content] or by_header or by_content)
+
+    # Under an unusual header, a column shows what it is by naming this cell or its rods again and again.
+    labels = {at: set(texts) for at in others if 2 * len(set(texts := batch.texts(at)[:5000])) <= len(texts)}
+    cell_name = settings.cell or site.cell
+    rod = column(
+        "rod",
+        [at for at in others if names_rod(sheet.names[at])],
+        [at for at in labels if any(not text.isdigit() and rod_named(site, text) for text in labels[at])],
+    )
+    cell = column(
+        "cell",
+        [at for at in others if names_cell(sheet.names[at])],
+        [at for at in labels if at != rod and len(cell_name) > 2 and spellings_of(cell_name, labels[at])],
+    )
+    return LabColumns(*results, rod, cell)
