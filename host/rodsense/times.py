@@ -59,6 +59,14 @@ def parse_time(text: str, zone: tzinfo) -> float:
     return first.timestamp()
 
 
+def parse_span(start: str | None, end: str | None, zone: tzinfo) -> tuple[float | None, float | None]:
+    """UTC seconds of --from and --to, either of which may be absent."""
+    start_utc_s, end_utc_s = (parse_time(text, zone) if text else None for text in (start, end))
+    if start_utc_s is not None and end_utc_s is not None and end_utc_s <= start_utc_s:
+        raise RodsenseError(f"--to {end} is not after --from {start}. Swap them, or give a later --to.")
+    return start_utc_s, end_utc_s
+
+
 def format_time(utc_s: float, zone: tzinfo) -> str:
     """ISO 8601 with the zone's offset, and with milliseconds only where there are any."""
     moment = datetime.fromtimestamp(round(float(utc_s), 3), zone)

@@ -1,0 +1,130 @@
+"""The signals that can be imported: their names, their units and the values that they can take."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from rodsense.tables.words import folded
+
+
+@dataclass(frozen=True)
+class Quantity:
+    names: str  # a header is this signal if it says one of these and no more
+    names_with_rod: str  # these say enough only beside a rod's name
+    units: dict[str, tuple[float, float]]  # ours = theirs * factor + offset; the first is ours
+    usual: tuple[float, float]  # a file that is hardly ever in this range is in another unit
+    possible: tuple[float, float]  # outside it, a value is a logger's mark for a fault
+
+    @property
+    def own_unit(self) -> str:
+        return next(iter(self.units))
+
+    def unit_written(self, text: str) -> str | None:
+        return next((unit for unit in self.units if _unit_key(unit) == _unit_key(text)), None)
+
+    def is_named(self, words: str, with_rod: bool) -> bool:
+        names = f"{self.names},{self.names_with_rod if with_rod else ''}".split(",")
+        return bool(words) and words.replace(" ", "") in (folded(name).replace(" ", "") for name in names)
+
+
+def _scaled(factors: dict[str, float]) -> dict[str, tuple[float, float]]:
+    return {unit: (factor, 0.0) for unit, factor in factors.items()}
+
+
+_SAME_UNITS = {
+    **dict.fromkeys(("amp", "amps", "ampere", "amperes", "а", "安"), "a"),
+    **dict.fromkeys(("volt", "volts", "vdc", "в", "伏"), "v"),
+    **dict.fromkeys(("degc", "celsius", "с"), "c"),
+    "ка": "ka",
+    "千安": "ka",
+    "мв": "mv",
+    "毫伏": "mv",
+    "мкв": "uv",
+    "мм": "mm",
+    "毫米": "mm",
+    "см": "cm",
+    "kghr": "kgh",
+    "kgt": "kgh",
+    "кгч": "kgh",
+    "кгмин": "kgmin",
+    "degf": "f",
+    "inch": "in",
+    "lbhr": "lbh",
+}
+
+
+def _unit_key(text: str) -> str:
+    key = re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text.replace("º", "")).lower().replace("μ", "u"))
+    return _SAME_UNITS.get(key, key)
+
+
+_ANY = (-math.inf, math.inf)
+QUANTITIES = {
+    "rod_current_a": Quantity(
+        "rod current, anode current, anode rod current, stem current, i rod, i anode, 导杆电流, 阳极电流, "
+        "阳极导杆电流, ток анода, анодный ток, ток штанги, anodestrøm, stangstrøm, courant anodique, "
+        "courant d'anode, courant anode, courant tige, corrente do ânodo, corrente anódica, "
+        "corrente da haste",
+        "current, curr, cur, i, amps, 电流, ток, strøm, courant, corrente",
+        _scaled({"A": 1, "kA": 1e3}),
+        (200, 60e3),
+        (-2e3, 130e3),
+    ),
+    "cell_voltage_v": Quantity(
+        "cell voltage, pot voltage, voltage, volts, volt, cell volts, pot volts, v cell, u cell, v pot, "
+        "u pot, 槽电压, 电压, 工作电压, напряжение, напряжение ванны, напряжение электролизера, "
+        "рабочее напряжение, spenning, cellespenning, ovnsspenning, tension, tension cuve, tension de cuve, "
+        "tensão, tensão da cuba, tensão do forno",
+        "",
+        _scaled({"V": 1, "mV": 1e-3}),
+        (1.5, 120),
+        (-1, 200),
+    ),
+    "line_current_ka": Quantity(
+        "line current, potline current, series current, line amps, line amperage, amperage, i line, "
+        "系列电流, ток серии, сила тока серии, seriestrøm, linjestrøm, intensité série, courant de série, "
+        "courant série, courant de ligne, corrente de linha, corrente da linha",
+        "",
+        _scaled({"kA": 1, "A": 1e-3}),
+        (20, 900),
+        (-5, 1000),
+    ),
+    "feed_kg_h": Quantity(
+        "feed, feed rate, alumina feed, alumina feed rate, 下料速率, 下料量, 下料速度, подача глинозема, "
+        "расход глинозема, питание, mating, materate, matehastighet, oksidmating, alimentation, "
+        "débit d'alumine, débit alumine, alimentação, taxa de alimentação",
+        "",
+        _scaled(
+            {"kg/h": 1, "kg/min": 60, "kg/s": 3600, "g/s": 3.6, "t/h": 1e3, "t/d": 1e3 / 24, "kg/d": 1 / 24}
+        )
+        | _scaled({"lb/h": 0.45359237}),
+        (15, 3000),
+        (0, 50e3),
+    ),
+    "beam_mm": Quantity(
+        "beam, beam position, beam pos, anode beam, anode beam position, 母线位置, 横梁位置, 阳极母线位置, "
+        "положение рамы, положение анодной рамы, broposisjon, anodebro, position cadre, position du cadre, "
+        "posição da viga, posição da ponte",
+        "",
+        _scaled({"mm": 1, "cm": 10, "m": 1e3, "in": 25.4}),
+        _ANY,
+        (-1e5, 1e5),
+    ),
+    "rod_drop_uv": Quantity(
+        "rod drop, rod voltage drop, anode rod drop, 等距压降, 导杆压降, падение напряжения на штанге, "
+        "spenningsfall stang, chute de tension tige, queda de tensão na haste",
+        "drop, voltage drop, 压降",
+        _scaled({"uV": 1, "mV": 1e3, "V": 1e6}),
+        (50, 50e3),
+        (-1e5, 1e5),
+    ),
+    "rod_temperature_c": Quantity(
+        "rod temperature, rod temp, anode rod temperature, stem temperature, 导杆温度, температура штанги, "
+        "stangtemperatur, température tige, température de la tige, temperatura da haste",
+        "temperature, temp, 温度, температура, temperatur, temperatura",
+        {"C": (1, 0), "K": (1, -273.15), "F": (5 / 9, -160 / 9)},
+        (-40, 500),
+        (-60, 700),
+    ),
+}
