@@ -1,6 +1,7 @@
 """Back-propagation, SVM and linear ridge, from scikit-learn, as networks that need only numpy."""
 
 import warnings
+from importlib import import_module
 
 import numpy as np
 
@@ -8,6 +9,12 @@ from rodsense.learning.network import Activation, DenseLayer, Floats, Network, R
 from rodsense.learning.scaling import Scaler
 
 BP_ITERATIONS = 200
+
+
+def import_baselines() -> None:
+    """scikit-learn takes a second to import, which must not be timed as some learner's training."""
+    for module in ("linear_model", "neural_network", "svm"):
+        import_module(f"sklearn.{module}")
 
 
 def _in_target_units(network: Network, target: Scaler) -> Network:

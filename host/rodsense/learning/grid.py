@@ -56,14 +56,16 @@ class GridLearner(ABC):
             np.stack([network.predict(x[fold.test]) for network in networks], axis=1), y[fold.test]
         )
 
+    def fold_errors(self, x: Floats, y: Floats, variant: Setting, folds: Sequence[Fold]) -> Floats:
+        """Held-out RMSE as [step, fold]."""
+        return np.column_stack([self.errors(x, y, variant, fold) for fold in folds])
+
     def tune(self, x: Floats, y: Floats, folds: Sequence[Fold]) -> Tuning:
         if len(x) > self.tuning_rows:
             sample = sample_rows(len(x), self.tuning_rows)
             x, y, folds = x[sample], y[sample], within(folds, sample)
         variants = self.variants(x.shape[1])
-        errors = [
-            np.column_stack([self.errors(x, y, variant, fold) for fold in folds]) for variant in variants
-        ]
+        errors = [self.fold_errors(x, y, variant, folds) for variant in variants]
         settings = [variant | {self.step_name: step} for variant in variants for step in self.steps()]
         return Tuning(settings, np.vstack(errors))
 

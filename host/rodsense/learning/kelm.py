@@ -11,18 +11,23 @@ from rodsense.learning.readout import Moments
 from rodsense.learning.ridge import solve_shifts
 
 
+def solve_kelm(kernel: Floats, y: Floats, cs: Floats, free_intercept: bool) -> tuple[Floats, Floats]:
+    """Weights [row, C, output] and intercepts [C, output], for the price of one C. Overwrites `kernel`."""
+    targets = as_columns(y)
+    mean = targets.sum(axis=0) / len(y)
+    if not free_intercept:
+        return solve_shifts(kernel, targets - mean, 1 / cs), mean + np.zeros((len(cs), 1))
+    weights = solve_shifts(kernel, np.column_stack([targets - mean, np.ones(len(y))]), 1 / cs)
+    sums = weights.sum(axis=0)
+    shifts = sums[:, :-1] / sums[:, -1:]
+    return weights[..., :-1] - weights[..., -1:] * shifts, mean + shifts
+
+
 def kelm_path(layer: RbfLayer, y: Floats, cs: Floats, free_intercept: bool) -> Network:
-    """One model for each C, at about the price of one. The layer's centres are the training rows."""
-    mean = y.mean(axis=0)
-    right = np.column_stack([y - mean, np.ones((len(y), int(free_intercept)))])
-    weights = solve_shifts(layer(layer.centres), right, 1 / cs)
+    """One model for each C. The layer's centres are the training rows."""
+    weights, intercepts = solve_kelm(layer(layer.centres), y, cs, free_intercept)
     shape = (len(cs), *y.shape[1:])
-    shifts = np.zeros(shape)
-    if free_intercept:
-        sums = weights.sum(axis=0)
-        shifts = sums[:, :-1] / sums[:, -1:]
-        weights = weights[..., :-1] - weights[..., -1:] * shifts
-    return Network((layer,), weights.reshape(len(y), *shape), mean + shifts.reshape(shape))
+    return Network((layer,), weights.reshape(len(y), *shape), intercepts.reshape(shape))
 
 
 def path_on_centres(layer: RbfLayer, moments: Moments, cs: Floats, free_intercept: bool) -> Network:

@@ -1,5 +1,6 @@
 """Every learner by name, with the settings that are tried for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -9,13 +10,14 @@ from rodsense.errors import RodsenseError
 from rodsense.learning.baselines import fit_bp, fit_ridge, fit_svm
 from rodsense.learning.centres import affordable_centres
 from rodsense.learning.deep import grow_deep, ml_elm_path, on_top_of
-from rodsense.learning.folds import sample_rows
+from rodsense.learning.folds import Fold, sample_rows
 from rodsense.learning.grid import GridLearner, PathLearner, Values
 from rodsense.learning.incremental import grow_orthogonal, grow_stepwise
 from rodsense.learning.kelm import kelm_path, path_on_centres
 from rodsense.learning.network import Activation, Floats, Network, RbfLayer
 from rodsense.learning.nodes import Random, random_nodes, random_rbf_nodes
 from rodsense.learning.readout import Moments, ridge_path
+from rodsense.learning.search import exact_rmse
 from rodsense.learning.tuning import Setting
 
 
@@ -63,6 +65,10 @@ class Kelm(PathLearner):
 
     def steps(self) -> Values:
         return self.cs
+
+    def fold_errors(self, x: Floats, y: Floats, variant: Setting, folds: Sequence[Fold]) -> Floats:
+        layer = RbfLayer(x, variant["gamma"], variant.get("linear", 0.0))
+        return exact_rmse(layer, y, np.array(self.cs), folds, self.free_intercept)
 
     def path(self, x: Floats, y: Floats, variant: Setting, steps: Floats) -> Network:
         gamma, linear = variant["gamma"], variant.get("linear", 0.0)

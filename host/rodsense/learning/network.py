@@ -84,12 +84,16 @@ class DenseLayer:
 
     def __call__(self, x: Floats) -> Floats:
         # Each node's outputs lie together in memory, which is how the solvers read them.
-        z: Floats = (self.weights.T @ x.T).T
-        z += self.biases
+        # The biases, and what makes the sigmoid's exp(-z) the quicker exp2, ride in the one product.
+        factor = -1 / np.log(2) if self.activation == "sigmoid" else 1.0
+        weights = factor * np.vstack([self.weights, self.biases])
+        z: Floats = (weights.T @ np.column_stack([x, np.ones(len(x))]).T).T
         if self.activation == "sigmoid":
-            np.exp(np.negative(np.maximum(z, LOWEST_EXPONENT, out=z), out=z), out=z)
+            if z.max(initial=0.0) > -LOWEST_EXPONENT:
+                np.minimum(z, -LOWEST_EXPONENT, out=z)
+            np.exp2(z, out=z)
             z += 1
-            np.reciprocal(z, out=z)
+            np.divide(1.0, z, out=z)
         elif self.activation == "tanh":
             np.tanh(z, out=z)
         elif self.activation == "relu":

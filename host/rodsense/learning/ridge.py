@@ -84,18 +84,20 @@ def _solve_tridiagonals(diagonals: Floats, besides: Floats, right: Floats) -> Fl
 
 
 def _by_householder(matrix: Floats, right: Floats, shifts: Floats) -> Floats:
+    # LAPACK takes its block size from the workspace that it is given. Small problems want small blocks.
     rows = len(matrix)
-    packed, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, lower=1, lwork=32 * rows, overwrite_a=1)
+    block = 8 if rows < 250 else 32
+    packed, diagonal, beside, scales, _ = lapack.dsytrd(matrix.T, lower=1, lwork=block * rows, overwrite_a=1)
     reflectors = np.asfortranarray(packed[1:, :-1])
 
-    def rotate(block: Floats, transpose: str) -> Floats:
-        workspace = 32 * block.shape[1] + 65 * 64 if block.shape[1] > 8 else block.shape[1]
-        return np.vstack(
-            [block[:1], lapack.dormqr("L", transpose, reflectors, scales, block[1:], workspace)[0]]
-        )
+    def rotated(vectors: Floats, transpose: str) -> Floats:
+        count = vectors.shape[1]
+        workspace = 32 * count + 65 * 64 if count > 32 else count
+        vectors[1:] = lapack.dormqr("L", transpose, reflectors, scales, vectors[1:], workspace)[0]
+        return vectors
 
-    solutions = _solve_tridiagonals(diagonal + shifts[:, None], beside, rotate(right, "T"))
-    return rotate(solutions.reshape(rows, -1), "N").reshape(solutions.shape)
+    solutions = _solve_tridiagonals(diagonal + shifts[:, None], beside, rotated(right.copy(), "T"))
+    return rotated(solutions.reshape(rows, -1), "N").reshape(solutions.shape)
 
 
 def _by_lanczos(

@@ -7,15 +7,16 @@ from operator import add
 import numpy as np
 
 from rodsense.learning.folds import Fold
-from rodsense.learning.kelm import kelm_path, path_on_centres
-from rodsense.learning.network import Floats, Network, RbfLayer
+from rodsense.learning.kelm import path_on_centres, solve_kelm
+from rodsense.learning.network import Floats, Network, RbfLayer, as_columns
 from rodsense.learning.readout import Moments
 
 
 def step_rmse(predictions: Floats, y: Floats) -> Floats:
     """The RMSE of each step in predictions[row, step], averaged over the outputs."""
-    squares = (predictions - y[:, None]) ** 2
-    return np.asarray(np.sqrt(squares.mean(axis=0)).reshape(squares.shape[1], -1).mean(axis=1))
+    errors = (predictions - y[:, None]).reshape(*predictions.shape[:2], -1)
+    rmse = np.sqrt(np.einsum("rso,rso->so", errors, errors) / len(y))
+    return np.asarray(rmse.sum(axis=1) / rmse.shape[1])
 
 
 def _paths_on_centres(
@@ -32,6 +33,18 @@ def _paths_on_centres(
     return (path_on_centres(layer, moments, cs, free_intercept) for moments in training)
 
 
+def exact_rmse(layer: RbfLayer, y: Floats, cs: Floats, folds: Sequence[Fold], free_intercept: bool) -> Floats:
+    """Held-out RMSE as [C, fold]. The layer's centres are all the rows, so one kernel serves every fold."""
+    kernel, targets = layer(layer.centres), as_columns(y)
+    rmse = np.empty((len(cs), len(folds)))
+    for column, (train, test) in enumerate(folds):
+        to_centres = kernel.take(train, axis=1)
+        weights, intercepts = solve_kelm(to_centres[train], targets[train], cs, free_intercept)
+        sums = to_centres[test] @ weights.reshape(len(train), -1)
+        rmse[:, column] = step_rmse(sums.reshape(-1, *intercepts.shape) + intercepts, targets[test])
+    return rmse
+
+
 def grid_rmse(
     x: Floats,
     y: Floats,
@@ -42,14 +55,11 @@ def grid_rmse(
     centres: Floats | None = None,
 ) -> Floats:
     """Held-out RMSE as [gamma, C, fold]. Without `centres`, every training row is one."""
+    if centres is None:
+        return np.array([exact_rmse(RbfLayer(x, gamma), y, cs, folds, free_intercept) for gamma in gammas])
     rmse = np.empty((len(gammas), len(cs), len(folds)))
     for row, gamma in enumerate(gammas):
-        if centres is None:
-            paths: Iterator[Network] = (
-                kelm_path(RbfLayer(x[train], gamma), y[train], cs, free_intercept) for train, _ in folds
-            )
-        else:
-            paths = _paths_on_centres(RbfLayer(centres, gamma), x, y, cs, folds, free_intercept)
+        paths = _paths_on_centres(RbfLayer(centres, gamma), x, y, cs, folds, free_intercept)
         for column, (path, (_, test)) in enumerate(zip(paths, folds, strict=True)):
             rmse[row, :, column] = step_rmse(path.predict(x[test]), y[test])
     return rmse
