@@ -8,7 +8,15 @@ from rodsense_core import kernel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterator
+    from typing import Any, Protocol
+
+    class ImageBytes(Protocol):
+        """A memoryview, or on the board a stretch of flash that is read when it is sliced."""
+
+        def __len__(self) -> int: ...
+        def __getitem__(self, part: "slice[Any, Any, Any]") -> memoryview: ...
+
 
 MAX_IMAGE_BYTES = 21 * 1024
 MAGIC = b"RSMI"
@@ -34,6 +42,12 @@ BAND = 22
 FIRST_OPTIONAL = 128
 
 MAX_MODELS = 2  # the main one and its fallback
+REACH = 0.75  # how far from the middle of its range an input may lie, in widths of the range
+
+
+# The board's heap has no room for a whole image, so the long sections are read a piece at a time.
+_PIECE_CENTRES = 16
+_PIECE_BYTES = 512
 
 
 class ImageError(ValueError):
@@ -50,37 +64,50 @@ def _typed(view: memoryview, code: "Any") -> "Any":
     return view.cast(code) if hasattr(view, "cast") else view
 
 
+def checksum_from(data: "ImageBytes", start: int) -> int:
+    checksum = 0
+    for at in range(start, len(data), _PIECE_BYTES):
+        checksum = crc32(data[at : at + _PIECE_BYTES], checksum)
+    return checksum
+
+
 class Image:
     """Checks the framing, and finds the sections."""
 
-    def __init__(self, data: memoryview) -> None:
+    def __init__(self, data: "ImageBytes") -> None:
         require(HEADER_BYTES <= len(data) <= MAX_IMAGE_BYTES, "wrong size")
-        magic, version, size, checksum = struct.unpack_from(HEADER, data)
+        magic, version, size, checksum = struct.unpack(HEADER, data[0:HEADER_BYTES])
         require(magic == MAGIC, "not a model image")
         require(version == VERSION, "unknown version")
         require(size == len(data) and size % 4 == 0, "wrong size")
-        require(checksum == crc32(data[HEADER_BYTES:]), "wrong checksum")
-        self._sections: dict[int, memoryview] = {}
+        require(checksum == checksum_from(data, HEADER_BYTES), "wrong checksum")
+        self.data = data
+        self._sections: dict[int, tuple[int, int]] = {}
         at = HEADER_BYTES
         while at < size:
-            kind, model, length = struct.unpack_from(SECTION, data, at)
+            kind, model, length = struct.unpack(SECTION, data[at : at + SECTION_BYTES])
             at += SECTION_BYTES
             require(length % 4 == 0 and at + length <= size, "bad section")
             if kind < FIRST_OPTIONAL:
                 shared = TABLE <= kind <= OBSERVERS and model == 0
                 require(shared or (FEATURES <= kind <= BAND and model < MAX_MODELS), "unknown section")
                 require(not self.has(kind, model), "repeated section")
-                self._sections[model << 8 | kind] = data[at : at + length]
+                self._sections[model << 8 | kind] = (at, length)
             at += length
 
     def has(self, kind: int, model: int = 0) -> bool:
         return (model << 8 | kind) in self._sections
 
-    def section(self, kind: int, model: int = 0, length: "int | None" = None) -> memoryview:
+    def place(self, kind: int, model: int, length: "int | None" = None) -> "tuple[int, int]":
+        """Where a section starts, and its length."""
         require(self.has(kind, model), "missing section")
-        view = self._sections[model << 8 | kind]
-        require(length is None or len(view) == length, "bad section")
-        return view
+        found = self._sections[model << 8 | kind]
+        require(length is None or found[1] == length, "bad section")
+        return found
+
+    def section(self, kind: int, model: int = 0, length: "int | None" = None) -> memoryview:
+        at, length = self.place(kind, model, length)
+        return self.data[at : at + length]
 
     def floats(self, kind: int, model: int = 0, count: "int | None" = None) -> "array[float]":
         values = array("f", bytes(self.section(kind, model, None if count is None else 4 * count)))
@@ -114,22 +141,44 @@ class Model:
             span = (self.ranges[inputs + axis] - self.ranges[axis]) * self.scaling[axis]
             require(self.scaling[axis] > 0 and 0 < span <= kernel.MAX_COORDINATE, "bad scaling")
 
-        weights = image.section(WEIGHTS, index)
-        self.count = len(weights) // 4
+        self._data = image.data
+        self._weights_at, length = image.place(WEIGHTS, index)
+        self.count = length // 4
         require(1 <= self.count <= kernel.MAX_CENTRES, "bad weights")
-        room = kernel.WEIGHT_BIAS
-        for at in range(0, len(weights), 4):
-            room -= abs(struct.unpack_from("<i", weights, at)[0] - kernel.WEIGHT_BIAS)
-            require(room > 0, "bad weights")
-        centres = image.section(CENTRES, index, (self.count * inputs + 1) // 2 * 4)
-        require(all(centres[at] < 0x80 for at in range(1, len(centres), 2)), "bad centres")
-        self._weights = _typed(weights, "i")
-        self._centres = _typed(centres, "H")
+        self._centres_at = image.place(CENTRES, index, (self.count * inputs + 1) // 2 * 4)[0]
+        room, self._checksum = kernel.WEIGHT_BIAS, 0
+        for centres, weights in self._pieces():
+            require(all(centres[at] < 0x80 for at in range(1, len(centres), 2)), "bad centres")
+            for at in range(0, len(weights), 4):
+                room -= abs(struct.unpack_from("<i", weights, at)[0] - kernel.WEIGHT_BIAS)
+                require(room > 0, "bad weights")
+            self._checksum = crc32(centres, crc32(weights, self._checksum))
         self._table = table
         self._point = array("H", bytes(2 * inputs))
 
+    def _pieces(self) -> "Iterator[tuple[memoryview, memoryview]]":
+        for first in range(0, self.count, _PIECE_CENTRES):
+            count = min(_PIECE_CENTRES, self.count - first)
+            centres_at, weights_at = self._centres_at + 2 * self.inputs * first, self._weights_at + 4 * first
+            centres = self._data[centres_at : centres_at + 2 * self.inputs * count]
+            yield centres, self._data[weights_at : weights_at + 4 * count]
+
     def kernel_sum(self, point: "array[int]") -> int:
-        return kernel.rbf_sum(self._centres, point, self.inputs, self._weights, self.count, self._table)
+        total = checksum = 0
+        for centres, weights in self._pieces():
+            checksum = crc32(centres, crc32(weights, checksum))
+            nodes = (_typed(centres, "H"), point, self.inputs, _typed(weights, "i"), len(weights) // 4)
+            total += kernel.rbf_sum(*nodes, self._table)
+        require(checksum == self._checksum, "the image has changed")
+        return total
+
+    def covers(self, features: "Any") -> bool:
+        """Whether every input is within its range, or near enough for the range's edge to stand for it."""
+        for axis in range(self.inputs):
+            low, high = self.ranges[axis], self.ranges[self.inputs + axis]
+            if abs(features[self.features[axis]] - (low + high) / 2) > REACH * (high - low):
+                return False
+        return True
 
     def predict(self, features: "Any") -> float:
         """Alumina in wt%, from the values of all features."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rodsense.training import quantising
-from rodsense_core import image, kernel
+from rodsense_core import kernel
+from rodsense_core.calibration import Calibration
 
 
 def random_model(seed, centres, inputs):
@@ -24,7 +25,7 @@ def random_model(seed, centres, inputs):
 
 
 def random_image(seed=0, centres=20, inputs=2, fallback=False):
-    sections = [quantising.table_section(), (image.CELL, 0, quantising.floats([5]))]
+    sections = [quantising.table_section(), quantising.cell_section(Calibration(5, 8000))]
     for index in range(1 + fallback):
         sections += quantising.model_sections(index, random_model(seed + index, centres, inputs))
     return quantising.pack_image(sections)

@@ -10,6 +10,7 @@ import numpy as np
 
 from rodsense.series import Floats
 from rodsense_core import image, kernel
+from rodsense_core.calibration import FIELDS, Calibration
 
 Section = tuple[int, int, bytes]
 
@@ -57,6 +58,10 @@ def model_sections(index: int, model: RbfModel) -> list[Section]:
 def table_section() -> Section:
     halvings = np.arange(kernel.TABLE_STEPS + 1) / kernel.TABLE_STEPS
     return image.TABLE, 0, np.rint(kernel.TABLE_ONE * np.exp2(-halvings)).astype("<i4").tobytes()
+
+
+def cell_section(calibration: Calibration) -> Section:
+    return image.CELL, 0, floats([getattr(calibration, name) for name in FIELDS])
 
 
 def pack_image(sections: Sequence[Section]) -> bytes:

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rodsense.learning.tuning import HeldOut, Tuning
 from rodsense.series import Floats
-
-Inputs = Literal["paper", "board", "cell"]
+from rodsense.training.options import Inputs
 
 
 @dataclass(frozen=True)
@@ -82,3 +80,8 @@ class SiteTraining:
     unused: list[SampleNote]
     clock_offset_s: float | None  # how far the lab's clock seems to run ahead; never applied
     warnings: list[str]  # whole sentences, the clock offset's among them
+
+    @property
+    def report_path(self) -> Path:
+        path = self.models[0].path
+        return path.with_name(f"{path.stem}-report.html")

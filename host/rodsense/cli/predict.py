@@ -1,0 +1,117 @@
+"""`host predict`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+from cyclopts import Parameter
+
+from rodsense.cli.common import HERE, JsonOption, RodOption, SiteOption, note, print_json
+from rodsense.cli.reading import NO_READING_OPTIONS, ReadingOptions
+from rodsense.cli.tabular import check_output, predict_table_command
+from rodsense.errors import RodsenseError
+from rodsense.files import replacing
+from rodsense.site import Site, load_site
+from rodsense.status_words import status_text
+from rodsense.times import parse_time
+
+if TYPE_CHECKING:
+    from rodsense.training.result import Replayed
+
+
+def predict(
+    model: Path | None = None,
+    *,
+    site: SiteOption = HERE,
+    rod: RodOption = None,
+    start: Annotated[str | None, Parameter(name="--from")] = None,
+    end: Annotated[str | None, Parameter(name="--to")] = None,
+    table: Path | None = None,
+    out: Path | None = None,
+    json: JsonOption = False,
+    reading: ReadingOptions = NO_READING_OPTIONS,
+) -> None:
+    """Replay stored signals through a model, as a board would.
+
+    Prints CSV, a row for each stored minute. Where there is no estimate, `status` says why.
+
+        host predict --from "2026-04-01 06:00" --out april.csv
+        host predict model.json --table new-rows.csv
+
+    Parameters
+    ----------
+    model
+        The model file; by default each rod's newest.
+    start
+        The first time, in the site's zone: 2026-04-01 06:00.
+    end
+        The last time.
+    table
+        Predict for this table's rows, with a model from `host train --table`.
+    out
+        Write the CSV to this file.
+    """
+    if table is not None:
+        if model is None:
+            raise RodsenseError("Name the table's model: host predict MODEL --table FILE.")
+        predict_table_command(model, table, reading, out, json)
+        return
+
+    from rodsense.replay import models_by_rod, replay_rods
+
+    check_output(out, model)
+    loaded = load_site(site)
+    start_utc_s, end_utc_s = (
+        None if text is None else parse_time(text, loaded.timezone) for text in (start, end)
+    )
+    models = models_by_rod(loaded, model, rod)
+    for each in {each.path: each for each in models.values()}.values():
+        if each.cell != loaded.cell:
+            note(
+                f"warning: {each.path} was trained on cell '{each.cell}', and this site is cell "
+                f"'{loaded.cell}'."
+            )
+        if not each.has_skill:
+            note(f"warning: {each.path} did not beat the mean in training. Do not act on its estimates.")
+    tables = _tables(loaded, replay_rods(loaded, models, start_utc_s, end_utc_s))
+    if json:
+        tables = iter(held := list(tables))
+    if out is not None:
+        with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+            _write(stream, tables)
+    elif not json:
+        _write(sys.stdout, tables)
+    if json:
+        print_json({"estimates": [row for columns in held for row in _rows(columns)]})
+
+
+def _tables(site: Site, rods: "Iterable[tuple[str, Replayed]]") -> Iterator[dict[str, Any]]:
+    import numpy as np
+
+    from rodsense.tables import iso_times
+
+    for rod, replayed in rods:
+        alumina, band = replayed.alumina_wt_pct, replayed.band_wt_pct
+        words, rows = np.unique(replayed.status, return_inverse=True)
+        yield {
+            "time": iso_times(replayed.utc_s, site.timezone),
+            "rod": rod,
+            "alumina_wt_pct": alumina.round(4),
+            "low": (alumina - band).round(4),
+            "high": (alumina + band).round(4),
+            "status": np.array([status_text(bits) for bits in words.tolist()], object)[rows],
+        }
+
+
+def _write(stream: TextIO, tables: Iterable[dict[str, Any]]) -> None:
+    from rodsense.tables import write_csv
+
+    for index, columns in enumerate(tables):
+        write_csv(stream, columns, header=index == 0)
+
+
+def _rows(columns: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    times = columns["time"].texts.to_pylist()
+    lists = columns | {"time": times, "rod": [columns["rod"]] * len(times)}
+    return (dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True))

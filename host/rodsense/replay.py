@@ -1,0 +1,79 @@
+"""What a board running a model would have said, from stored signals."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from rodsense.errors import RodsenseError
+from rodsense.series import Minutes
+from rodsense.signals import load_minutes
+from rodsense.site import Site
+from rodsense.text import listing
+from rodsense.training.course import each_minute, follow, margins
+from rodsense.training.models import SiteModel, load_site_model, newest_model
+from rodsense.training.parts import estimates
+from rodsense.training.result import Replayed
+from rodsense_core.alarms import AnodeAlarms
+from rodsense_core.features import HISTORY_MIN, OBSERVER
+from rodsense_core.minute import MINUTE_S
+from rodsense_core.status import BOARD_BITS
+
+
+def replay_minutes(model: SiteModel, minutes: Minutes) -> Replayed:
+    course = follow(model.calibration, minutes)
+    if len(model.observers) and len(minutes):
+        course.values[:, OBSERVER] = margins(course, model.observers[:, 1:]) @ model.observers[:, 0]
+    of_the_rod = np.fromiter(map(AnodeAlarms(model.calibration).step, each_minute(minutes)), np.int64)
+    bits = course.status | of_the_rod | minutes.status & BOARD_BITS
+    return Replayed(minutes.utc_s, *estimates(model.parts, course.values, bits))
+
+
+def replay(
+    model: SiteModel,
+    site: Site,
+    rod_name: str,
+    start_utc_s: float | None = None,
+    end_utc_s: float | None = None,
+) -> Replayed:
+    """The minutes that end between the two times. The filters are warmed on those before."""
+    warming_from_s = None if start_utc_s is None else start_utc_s - HISTORY_MIN * MINUTE_S
+    replayed = replay_minutes(model, load_minutes(site, rod_name, warming_from_s, end_utc_s))
+    first = 0 if start_utc_s is None else np.searchsorted(replayed.utc_s, start_utc_s)
+    return Replayed(*(column[first:] for column in vars(replayed).values()))
+
+
+def models_by_rod(site: Site, path: Path | None = None, rod: str | None = None) -> dict[str, SiteModel]:
+    """The model at `path` for the rods that it is meant for, or else each rod's newest."""
+    if path is not None:
+        model = load_site_model(path)
+        return {each.name: model for each in site.select(rod or model.rod)}
+    newest = {each.name: found for each in site.select(rod) if (found := newest_model(site, each.name))}
+    if not newest:
+        raise RodsenseError(
+            f"There is no model in {site.models_folder}. Make one with `host train`, or name a file."
+        )
+    return newest
+
+
+def replay_rods(
+    site: Site,
+    models: Mapping[str, SiteModel],
+    start_utc_s: float | None = None,
+    end_utc_s: float | None = None,
+) -> Iterator[tuple[str, Replayed]]:
+    """One rod at a time, leaving out those with no signals."""
+    if start_utc_s is not None and end_utc_s is not None and start_utc_s > end_utc_s:
+        raise RodsenseError("--from is later than --to. Swap them.")
+    found = False
+    for rod, model in models.items():
+        if len((replayed := replay(model, site, rod, start_utc_s, end_utc_s)).utc_s):
+            found = True
+            yield rod, replayed
+    if not found:
+        bounded = (start_utc_s, end_utc_s) != (None, None)
+        raise RodsenseError(
+            f"No signals are stored for {listing(models)}{' in that period' * bounded}. "
+            f"{'Check --from and --to, or fetch' if bounded else 'Fetch'} them with `host record` or `host "
+            "import`."
+        )
