@@ -1,5 +1,6 @@
 """The reference board, a pyboard v1.1. Only this file knows pins and buses."""
 
+import gc
 import os
 import time
 
@@ -23,14 +24,16 @@ PINS = {
     "probe_select": "X3",
     "flash_select": "Y5",
     "bus_drive": "Y3",
-    "usb_power": "USB_VBUS",
+    "usb_power": "A9",
+    "blue_led": "B4",
 }
 SENSOR_SPI = 1  # X6 clock, X7 in, X8 out; the timer handler owns it
 FLASH_SPI = 2  # Y6 clock, Y7 in, Y8 out
 BUS_UART = 6  # Y1 out, Y2 in
 SAMPLE_TIMER = 7
-BLUE_LED = "LED_BLUE"
 WATCHDOG_MS = 8000
+# Collecting early keeps what lives on in the heap's low holes, and so leaves room for a buffer after weeks.
+COLLECT_EVERY_BYTES = 4096
 
 
 def _output(name: str, level: int) -> "machine.Pin":
@@ -49,6 +52,7 @@ def open_state() -> State:
 
 def build() -> Node:
     micropython.alloc_emergency_exception_buf(100)
+    gc.threshold(COLLECT_EVERY_BYTES)  # type: ignore[attr-defined]
     drive = _output("bus_drive", 0)
     state = open_state()
     settings = state.settings
@@ -66,22 +70,22 @@ def build() -> Node:
     uart = machine.UART(BUS_UART, settings.baud, bits=8, parity=parity, stop=1, rxbuf=1024, timeout=0)
     causes = (machine.SOFT_RESET, machine.PWRON_RESET, machine.HARD_RESET, machine.WDT_RESET)
     cause = machine.reset_cause()
+    usb_power = _input("usb_power", machine.Pin.PULL_DOWN)
     node = Node(
         state,
         sampler,
         Rs485(uart, drive, settings.baud, time),
         time,
         pyb.RTC(),
-        machine.Pin(BLUE_LED, machine.Pin.OUT, value=0),
+        _output("blue_led", 0),
         machine.unique_id(),
         causes.index(cause) if cause in causes else len(causes),
         machine.reset,
+        # A watchdog cannot be stopped and would reset the board in the middle of a copy. USB means the bench.
+        lambda: None if usb_power() else machine.WDT(timeout=WATCHDOG_MS),
     )
     pyb.Timer(SAMPLE_TIMER, freq=10, callback=sampler.tick)  # a pyb.Timer's callback is a hard interrupt
     node.start()
-    # A watchdog cannot be stopped and would reset the board in the middle of a copy. USB means the bench.
-    if not _input("usb_power", machine.Pin.PULL_DOWN)():
-        node.watchdog = machine.WDT(timeout=WATCHDOG_MS)
     return node
 
 

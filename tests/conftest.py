@@ -1,6 +1,8 @@
 import json
 import os
+import platform
 import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,6 +58,35 @@ def require_program(name):
 @pytest.fixture(scope="session")
 def micropython():
     return require_program("micropython")
+
+
+@pytest.fixture(scope="session")
+def flashed(tmp_path_factory, micropython):
+    """A folder with what `host flash` writes to a board, compiled for this machine where mpy-cross can."""
+    from rodsense.flashing.compiling import firmware_files
+
+    if platform.machine() != "x86_64":
+        return None
+    folder = tmp_path_factory.mktemp("flashed")
+    for name, content in firmware_files("x64").items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+@pytest.fixture
+def make_rig(tmp_path, flashed):
+    """Starts simulated boards with a host in virtual time; see rig.py."""
+    from tests.rig import rig_of
+
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(
+            rig_of(tmp_path, *arguments, flashed=flashed, **options)
+        )
+
+
+@pytest.fixture
+def rig(make_rig):
+    return make_rig()
 
 
 @pytest.fixture(scope="session")

@@ -1,14 +1,11 @@
 """Runs a model on each minute, after rebuilding its filters from the journal."""
 
-import gc
-from binascii import crc32
-
 from rodsense_core import records, status
-from rodsense_core.image import MAX_IMAGE_BYTES, ImageError
+from rodsense_core.image import ImageError, checksum_from
 from rodsense_core.minute import Estimate
 from rodsense_core.native import const
 from rodsense_core.predictor import Predictor
-from rodsense_fw.w25q import SECTOR_BYTES
+from rodsense_fw.w25q import SECTOR_BYTES, Span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +20,6 @@ class Estimator:
     def __init__(self, flash: "W25q", journal: "Ring") -> None:
         self._flash = flash
         self._journal = journal
-        # One buffer for good: a heap that has run for weeks has no hole this large.
-        self._image = memoryview(bytearray(MAX_IMAGE_BYTES))
         self._replay_at = 0
         self._replayed = self.estimate = Estimate(status=status.NO_MODEL)
         self.predictor = Predictor(None)
@@ -35,21 +30,17 @@ class Estimator:
         """Run the model in `slot`. If there is none, or it is damaged, run none and say so."""
         sector, length, image_crc32 = slot
         self._unload()
-        gc.collect()
-        image = self._image[:length]
-        if length:
-            self._flash.read(sector * SECTOR_BYTES, image)
-            if crc32(image) == image_crc32:
-                try:
-                    self.predictor = Predictor(image)
-                    self.image_crc32, self.model_id = image_crc32, records.model_id(image_crc32)
-                    self.estimate = Estimate(status=status.WARMING_UP)
-                except (ImageError, MemoryError):
-                    pass
+        image = Span(self._flash, sector * SECTOR_BYTES, length)
+        if length and checksum_from(image, 0) == image_crc32:
+            try:
+                self.predictor = Predictor(image)
+                self.image_crc32, self.model_id = image_crc32, records.model_id(image_crc32)
+                self.estimate = Estimate(status=status.WARMING_UP)
+            except (ImageError, MemoryError):
+                pass
         journal, minutes = self._journal, self.predictor.history_min
-        self._replay_at = max(
-            journal.oldest(), journal.head - minutes - minutes // 8 - 8
-        )  # anchors lie between
+        anchors = minutes // 8 + 8
+        self._replay_at = max(journal.oldest(), journal.head - minutes - anchors)
         self._replayed = self.estimate
         self.replaying = True
         return self.model_id != 0

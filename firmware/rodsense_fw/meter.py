@@ -74,11 +74,11 @@ class Meter:
 
         drop_code = (drop_raw + 4 >> 3) + DROP_ZERO
         drop_uv = records.drop_uv_of(drop_code, self._zero_uv, self._gain)
-        current_a = rod.current_a(drop_uv, self.resistance_uohm)
-        if not drop_fault and current_a < _REVERSED_A:
+        amperes = rod.current_a(drop_uv, self.resistance_uohm)
+        if not drop_fault and amperes < _REVERSED_A:
             drop_fault = status.LEADS_REVERSED
         if drop_fault:
-            drop_code, drop_uv, current_a = 0, NAN, NAN
+            drop_code, drop_uv, amperes = 0, NAN, NAN
 
         voltage_code = voltage_raw + 8 >> 4
         if not self._state.settings.has_voltage_channel:
@@ -92,9 +92,9 @@ class Meter:
 
         records.put_frame(self._batch, index, drop_code, voltage_code)
         self._batch_faults |= drop_fault | voltage_fault
-        self.drop_uv, self.current_a = drop_uv, current_a
+        self.drop_uv, self.current_a = drop_uv, amperes
         self.voltage_v = voltage_code * VOLTAGE_STEP_V if voltage_code else NAN
-        self._current.add(current_a)
+        self._current.add(amperes)
         self._voltage.add(self.voltage_v)
         self.taken += 1
         if self.taken % _CONTEXT_EVERY == 0:

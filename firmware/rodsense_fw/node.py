@@ -39,6 +39,7 @@ class Node:
         serial: bytes,
         reset_cause: int,
         restart: "Callable[[], None]",
+        start_watchdog: "Callable[[], Watchdog | None]",
     ) -> None:
         self.state = state
         self.reset_cause = reset_cause
@@ -48,7 +49,8 @@ class Node:
         self._led = led
         self._restart = restart
         self._restart_due = False
-        self.watchdog: Watchdog | None = None
+        self._start_watchdog = start_watchdog
+        self._watchdog: Watchdog | None = None
         self.blink_until = 0
         self.minute_current_a = NAN
 
@@ -102,8 +104,8 @@ class Node:
     def _end_minute(self, minute: "Minute") -> None:
         taken = self.meter.taken
         if away := self._rod_watch.step(minute):
-            tag = records.tag(records.ROD_CHANGE, self.boot, min(away, records.LONG_GAP))
-            self.journal.append(struct.pack(records.ROD_CHANGE_FORMAT, tag, taken - records.MINUTE_FRAMES))
+            label = records.tag(records.ROD_CHANGE, self.boot, min(away, records.LONG_GAP))
+            self.journal.append(struct.pack(records.ROD_CHANGE_FORMAT, label, taken - records.MINUTE_FRAMES))
         minute.status |= self.board_status()
         self.minute_current_a = minute.rod_current_a
         heading = (self.boot, taken // records.MINUTE_FRAMES - 1, self._missed_before, minute)
@@ -112,13 +114,17 @@ class Node:
         self.estimator.step(records.pack_summary(*heading, Estimate(), 0))
         self.journal.append(records.pack_summary(*heading, self.estimate(), self.estimator.model_id))
         self.timekeeper.log_if_due(self.position_ms())
+        if not self.state.flash.found and self.state.flash.answers():
+            self._restart_due = True
 
     def step(self) -> bool:
         """One turn of the main loop. True while there is more to do at once."""
         meter, line, frames, journal = self.meter, self._line, self.frames, self.journal
         if meter.step():
-            if self.watchdog is not None:  # fed only while both the handler and this loop run
-                self.watchdog.feed()
+            if self._watchdog is None:
+                self._watchdog = self._start_watchdog()
+            else:  # fed only while both the handler and this loop run
+                self._watchdog.feed()
             self.models.give_up_if_idle(meter.taken)
             self._led(meter.taken % (4 if meter.taken < self.blink_until else 40) < 2)
         if length := line.listen():

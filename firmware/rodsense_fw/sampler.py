@@ -34,9 +34,11 @@ class Sampler:
         self._tick_ms = 0
 
     def tick(self, _timer: object) -> None:
-        """Allocates nothing: no floats, slices or big integers."""
+        """Allocates nothing: no floats, tuples, slices or big integers."""
         self._tick_ms = self._clock.ticks_ms()
-        drop, voltage, queue = self._drop, self._voltage, self.queue
+        drop = self._drop
+        voltage = self._voltage
+        queue = self.queue
         at = self.count % QUEUE_SAMPLES * SAMPLE_WORDS
         drop.collect()
         drop.start()

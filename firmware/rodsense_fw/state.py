@@ -67,7 +67,8 @@ class State:
         return self._generation == generation
 
     def save_settings(self, settings: Settings) -> bool:
-        if settings.cell != self.settings.cell:  # one cell's model would be confidently wrong on another
+        # One cell's or rod's model would be confidently wrong on another.
+        if (settings.cell, settings.address) != (self.settings.cell, self.settings.address):
             return self._save(settings, True, EMPTY_SLOT, EMPTY_SLOT)
         return self._save(settings, True, self.model, self.previous_model)
 

@@ -28,7 +28,9 @@ class W25q:
         self._started_ms = clock.ticks_ms()
         self._working = True  # a reset of the processor alone may have left an erase running
         self.wait()
-        self.faulty = not self.answers()
+        # A chip that was silent at boot is never written: its logs were taken for empty.
+        self.found = self.answers()
+        self.faulty = not self.found
 
     def _transfer(self, command: "Buffer", into: "bytearray | memoryview | None" = None) -> None:
         self._select(0)
@@ -47,7 +49,8 @@ class W25q:
 
     def _begin_work(self) -> None:
         self.wait()
-        self._transfer(_WRITE_ENABLE)
+        if self.found:
+            self._transfer(_WRITE_ENABLE)
         self._working = True
         self._started_ms = self._clock.ticks_ms()
 
@@ -96,3 +99,20 @@ class W25q:
             address += len(piece)
             rest = rest[len(piece) :]
         return True
+
+
+class Span:
+    """A stretch of the flash. A slice of it is read into a new buffer."""
+
+    def __init__(self, flash: W25q, address: int, length: int) -> None:
+        self._flash = flash
+        self._address = address
+        self._length = length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, part: "slice[int, int, None]") -> memoryview:
+        piece = memoryview(bytearray(min(part.stop, self._length) - part.start))
+        self._flash.read(self._address + part.start, piece)
+        return piece

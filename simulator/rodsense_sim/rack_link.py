@@ -31,24 +31,24 @@ def find_micropython() -> str | None:
     return shutil.which("micropython") or shutil.which("micropython", path=sysconfig.get_path("scripts"))
 
 
-def firmware_main() -> Path:
+def boot_folder() -> Path:
+    """A wheel has boot.py and main.py inside the package, and a checkout beside it."""
     package = Path(rodsense_fw.__file__).parent
-    installed = package / "boot_files" / "main.py"
-    return installed if installed.exists() else package.parent / "main.py"
+    return package / "boot_files" if (package / "boot_files").is_dir() else package.parent
 
 
 class RackLink:
-    def __init__(self, boards: int, micropython: str | None) -> None:
-        roots = {
-            str(Path(package.__path__[0]).parent) for package in (rodsense_core, rodsense_fw, rodsense_sim)
-        }
+    def __init__(self, boards: int, micropython: str | None, flashed: Path | None = None) -> None:
+        """`flashed` is a folder with the files that `host flash` writes, to run in place of the source."""
+        roots = [Path(package.__path__[0]).parent for package in (rodsense_core, rodsense_fw, rodsense_sim)]
+        path = os.pathsep.join(map(str, [flashed, roots[-1]] if flashed else roots))
         heap = f"heapsize={256 + HEAP_KIB_A_BOARD * boards}K"
         command = [micropython, "-X", heap, "-c", START] if micropython else [sys.executable, "-c", START]
         self._process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"MICROPYPATH": os.pathsep.join([".frozen", *roots])},
+            env=os.environ | {"MICROPYPATH": path},
             start_new_session=True,  # Ctrl-C is the simulator's to handle
         )
         assert self._process.stdin and self._process.stdout

@@ -12,12 +12,12 @@ from rodsense_core.settings import Settings
 from rodsense_sim.cell import SAMPLE_HZ, STEP_S, Cell, CellDesign, Stretch
 from rodsense_sim.cell.design import Floats, random_stream
 from rodsense_sim.hardware.signals import OPEN_INPUT_NV, STEP_NS
-from rodsense_sim.rack_link import RackLink, Transmission, find_micropython, firmware_main
+from rodsense_sim.rack_link import RackLink, Transmission, boot_folder, find_micropython
 
 SECOND_NS = 10**9
 CELL_NAME = "SIM"
 RENDER_S = 600
-LOAD_S = 60
+LOAD_S = 20
 LEAD_NS = 20 * SECOND_NS  # a board that blocks runs ahead of the others, and needs its signals there too
 
 
@@ -34,7 +34,7 @@ class World:
     """Board n, counted from 0, is on anode n and has address n + 1. All are commissioned and running.
 
     With `paced`, each byte takes its time on the wire. `crystal_ppm` is how far off each crystal is, one way
-    or the other. `heap_bytes` leaves the firmware no more than that.
+    or the other. `heap_bytes` leaves the firmware no more than that. `flashed` is as for RackLink.
     """
 
     def __init__(
@@ -50,6 +50,7 @@ class World:
         crystal_ppm: int = 30,
         heap_bytes: int = 0,
         on_cpython: bool = False,
+        flashed: Path | None = None,
     ) -> None:
         self.boards = boards
         self.cell = cell or Cell(CellDesign(anodes=max(CellDesign.anodes, boards + boards % 2)), seed)
@@ -62,8 +63,10 @@ class World:
         self._context: dict[int, Floats] = {}
         self._alumina_wt_pct: list[Floats] = []
         self._flash_folder = tempfile.TemporaryDirectory(prefix="rodsense-sim-")
-        self.rack = RackLink(boards, None if on_cpython else find_micropython())
-        self.runtime: str = self.rack.call("setup", str(firmware_main()), settings.baud, parity, self.byte_ns)
+        self.rack = RackLink(boards, None if on_cpython else find_micropython(), flashed)
+        self.runtime: str = self.rack.call(
+            "setup", str(flashed or boot_folder()), settings.baud, parity, self.byte_ns
+        )
         random = random_stream(seed if board_seed is None else board_seed, "boards")
         self.serials = [
             self.rack.call(
@@ -90,8 +93,8 @@ class World:
 
     def commission(self, board: int, address: int, **changes: Any) -> None:
         """Give a board its settings as `host flash` would, and start it."""
-        settings = Settings(**vars(self.settings) | dict(changes, address=address))
-        self.rack.call("commission", board, settings.pack().hex())
+        settings = vars(self.settings) | {"address": address} | changes
+        self.rack.call("commission", board, settings | {"cell": settings["cell"].hex()})
         self.rack.call("power", board, True)
 
     def utc_s(self) -> float:

@@ -12,7 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rodsense.flashing.compiling import PACKAGES, board_modules, package_folder
+from rodsense.flashing.compiling import package_folder
+from rodsense.flashing.linking import PACKAGES
 from rodsense.training.quantising import table_section
 from rodsense_core import crc, kernel
 from tests.shared.cortex_m4 import CortexM4Function, viper_functions
@@ -58,7 +59,8 @@ ARGUMENTS = {
 }
 FOUND = [
     f"{source.parent.name}.{source.stem}.{name}"
-    for source in board_modules()
+    for package in PACKAGES
+    for source in sorted(package_folder(package).glob("*.py"))
     for name in viper_functions(source)
 ]
 on_cortex_m4 = functools.cache(CortexM4Function)

@@ -1,16 +1,19 @@
 """The firmware as the files that go on a board. The host reads its source and never imports it."""
 
+import ast
 import functools
+import re
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rodsense.errors import RodsenseError
+from rodsense.flashing.linking import link
 
-PACKAGES = ("rodsense_core", "rodsense_fw")
 CORTEX_M4 = "armv7emsp"
-_TYPES_ONLY = "interfaces.py"
+FIRMWARE_FILE = "rodsense_fw.mpy"
+_FOR_THE_HOST = [("rodsense_fw", "VERSION"), ("rodsense_core.settings", "unpack_settings")]
 
 
 def package_folder(name: str) -> Path:
@@ -19,18 +22,18 @@ def package_folder(name: str) -> Path:
     return Path(spec.origin).parent
 
 
-def board_modules() -> list[Path]:
-    sources = (source for name in PACKAGES for source in sorted(package_folder(name).glob("*.py")))
-    return [source for source in sources if source.name != _TYPES_ONLY]
+def _source_of(module: str) -> str | None:
+    package, _, name = module.partition(".")
+    path = package_folder(package) / f"{name or '__init__'}.py"
+    return path.read_text(encoding="utf-8") if path.exists() else None
 
 
 def compile_module(source: Path, architecture: str) -> bytes:
     import mpy_cross
 
-    shown_name = f"{source.parent.name}/{source.name}"  # in tracebacks; a full path would differ by laptop
     with TemporaryDirectory() as folder:
         compiled = Path(folder, "module.mpy")
-        arguments = (f"-march={architecture}", "-s", shown_name, "-o", compiled, source)
+        arguments = (f"-march={architecture}", "-s", source.name, "-o", compiled, source)
         compiler = mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         complaint = compiler.communicate()[0]
         if compiler.returncode:
@@ -48,9 +51,15 @@ def boot_file(name: str) -> bytes:
 @functools.cache
 def firmware_files(architecture: str) -> dict[str, bytes]:
     """Each file by its path on the board, in the order to write them: main.py is last."""
-    modules = {
-        f"{source.parent.name}/{source.stem}.mpy": compile_module(source, architecture)
-        for source in board_modules()
-    }
-    # Without SKIPSD, a card left in the slot would take the place of the internal flash at boot.
-    return {"boot.py": boot_file("boot.py"), "SKIPSD": b"", **modules, "main.py": boot_file("main.py")}
+    main = boot_file("main.py")
+    imports = [each for each in ast.parse(main).body if isinstance(each, ast.ImportFrom)]
+    exports = [(str(each.module), alias.name) for each in imports for alias in each.names]
+    with TemporaryDirectory() as folder:
+        linked = Path(folder, "rodsense_fw.py")
+        linked.write_text(link(_source_of, exports + _FOR_THE_HOST), encoding="utf-8")
+        return {
+            "boot.py": boot_file("boot.py"),
+            "SKIPSD": b"",  # or a card left in the slot would take the place of the internal flash at boot
+            FIRMWARE_FILE: compile_module(linked, architecture),
+            "main.py": re.sub(rb"(?m)^from rodsense_\S+", b"from rodsense_fw", main),
+        }

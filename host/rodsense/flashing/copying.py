@@ -2,10 +2,8 @@
 
 import errno
 import hashlib
-import stat
 
 from rodsense.errors import RodsenseError
-from rodsense.flashing.compiling import PACKAGES
 from rodsense.flashing.usb import Prompt
 from rodsense.progress import Progress
 
@@ -30,25 +28,15 @@ def write_file(prompt: Prompt, path: str, content: bytes) -> None:
         )
 
 
-def _files_in(prompt: Prompt, folder: str) -> list[str]:
-    if not prompt.fs_exists(folder):
-        prompt.fs_mkdir(folder)
-    return [f"{folder}/{each.name}" for each in prompt.fs_listdir(folder) if not stat.S_ISDIR(each.st_mode)]
-
-
 def copy_files(prompt: Prompt, files: dict[str, bytes], progress: Progress) -> int:
     """Write what differs, and return how many files that was."""
-    # An x.py that was left behind would be imported in place of x.mpy.
-    stale = [path for package in PACKAGES for path in _files_in(prompt, package) if path not in files]
     changed = {path: content for path, content in files.items() if not _holds(prompt, path, content)}
-    if not stale and not changed:
+    if not changed:
         return 0
     # With no main.py, a board that is unplugged now stays idle, and never runs a mix of two versions.
     if prompt.fs_exists("main.py"):
         prompt.fs_rmfile("main.py")
     changed["main.py"] = files["main.py"]
-    for path in stale:
-        prompt.fs_rmfile(path)
     done, total = 0, sum(map(len, changed.values()))
     for path, content in changed.items():
         progress("Copying the firmware", done, total)

@@ -7,7 +7,7 @@ from pathlib import Path
 from rodsense.errors import RodsenseError
 from rodsense.files import replacing
 from rodsense.flashing import usb
-from rodsense.flashing.compiling import CORTEX_M4, boot_file, firmware_files
+from rodsense.flashing.compiling import CORTEX_M4, FIRMWARE_FILE, boot_file, firmware_files
 from rodsense.flashing.copying import copy_files, write_file
 from rodsense.flashing.usb import Prompt
 from rodsense.progress import Progress, no_progress
@@ -53,7 +53,7 @@ def _dotted(version: tuple[int, ...]) -> str:
 
 def _save_own_program(prompt: Prompt, folder: Path) -> Path | None:
     """A board from a drawer may hold someone's only copy of a program."""
-    if prompt.fs_exists("rodsense_fw") or not prompt.fs_exists("main.py"):
+    if prompt.fs_exists(FIRMWARE_FILE) or not prompt.fs_exists("main.py"):
         return None
     if prompt.fs_readfile("main.py").strip() == _STOCK_MAIN:
         return None
@@ -80,7 +80,7 @@ def _set_up(prompt: Prompt, site: Site, rod: Rod, adopt: bool) -> int | None:
             "firmware and keeps its settings. Add --adopt to move it here, which drops its models."
         )
     if not faulty and not (configured and wanted.pack() == packed):
-        prompt.exec("from rodsense_core.settings import unpack_settings")
+        prompt.exec("from rodsense_fw import unpack_settings")
         prompt.exec(f"state.save_settings(unpack_settings({wanted.pack()!r}))")
     if faulty or prompt.eval("main.open_state().settings.pack()") != wanted.pack():
         raise RodsenseError(

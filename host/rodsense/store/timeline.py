@@ -6,7 +6,7 @@ battery-backed clock, whose own drift is known from the masters before and after
 """
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -72,24 +72,40 @@ def _without_steps(positions_s: Floats, offsets_s: Floats, confirmed: list[bool]
     return np.asarray(offsets_s - levels_s + levels_s[newest_trusted])
 
 
-def _chains(anchors: list[Anchor]) -> list[list[tuple[Anchor, float]]]:
-    """Runs of anchors over which the battery-backed clock never stopped, each with that clock as if never
-    set."""
+def _boots_with_wild_rtc(anchors: list[Anchor]) -> set[int]:
+    """Where its crystal is slow to start, MicroPython runs the clock on an RC oscillator, tens of per cent
+    off."""
+    return {
+        later.boot
+        for earlier, later in pairwise(anchors)
+        if earlier.boot == later.boot
+        and abs(later.rtc_ms - earlier.rtc_after_ms - (span_ms := later.position_ms - earlier.position_ms))
+        > 500 + 3 * MOST_DRIFT * span_ms
+    }
+
+
+def _chains(anchors: list[Anchor], wild: set[int]) -> list[list[tuple[Anchor, float]]]:
+    """Runs of anchors over which the battery-backed clock ran true, each with that clock as if never set."""
     chains: list[list[tuple[Anchor, float]]] = []
     previous, unset_ms = None, 0
     for anchor in anchors:
-        rebooted = previous is None or anchor.boot != previous.boot
         if previous is None or (
-            rebooted and (not anchor.flags & records.RTC_VALID or anchor.rtc_ms < previous.rtc_after_ms)
+            anchor.boot != previous.boot
+            and (
+                not anchor.flags & records.RTC_VALID
+                or anchor.rtc_ms < previous.rtc_after_ms
+                or wild & {anchor.boot, previous.boot}
+            )
         ):
             chains.append([])
-        chains[-1].append((anchor, (anchor.rtc_ms + unset_ms) / 1000))
+        steady_ms = anchor.position_ms if anchor.boot in wild else anchor.rtc_ms + unset_ms
+        chains[-1].append((anchor, steady_ms / 1000))
         unset_ms += anchor.rtc_ms - anchor.rtc_after_ms
         previous = anchor
     return chains
 
 
-def _chain_clocks(chain: list[tuple[Anchor, float]]) -> dict[int, BootClock]:
+def _chain_clocks(chain: list[tuple[Anchor, float]], trust_rtc: bool) -> dict[int, BootClock]:
     boots = {boot: list(group) for boot, group in groupby(chain, lambda link: link[0].boot)}
     heard = [(anchor, rtc_s) for anchor, rtc_s in chain if anchor.flags & records.FROM_MASTER]
     if heard:
@@ -97,7 +113,7 @@ def _chain_clocks(chain: list[tuple[Anchor, float]]) -> dict[int, BootClock]:
         told_s = np.array([anchor.utc_ms / 1000 for anchor, _ in heard])
         confirmed = [bool(anchor.flags & records.CONFIRMED) for anchor, _ in heard]
         rtc = BootClock(rtc_s, _without_steps(rtc_s, told_s - rtc_s, confirmed))
-    elif chain[0][0].flags & records.RTC_VALID:  # set by a master whose anchors the log no longer held
+    elif trust_rtc and chain[0][0].flags & records.RTC_VALID:  # set by a master before the log begins
         rtc = BootClock(np.array([chain[0][1]]), np.array([chain[0][0].rtc_ms / 1000 - chain[0][1]]))
     else:
         return {}
@@ -114,4 +130,7 @@ def _chain_clocks(chain: list[tuple[Anchor, float]]) -> dict[int, BootClock]:
 
 def boot_clocks(anchors: list[Anchor]) -> dict[int, BootClock]:
     """A clock for each boot whose time can be known. `anchors` are one board's, in the journal's order."""
-    return {boot: clock for chain in _chains(anchors) for boot, clock in _chain_clocks(chain).items()}
+    wild, clocks = _boots_with_wild_rtc(anchors), {}
+    for chain in _chains(anchors, wild):
+        clocks.update(_chain_clocks(chain, trust_rtc=not wild))
+    return clocks

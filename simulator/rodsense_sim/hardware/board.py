@@ -41,7 +41,7 @@ class Board:
         self.bus = bus
         self._random = seed
         self._error_ppm = error_ppm
-        self.now_ns = self.free_silence_ns = 0
+        self.now_ns = self.free_silence_ns = self.period_ns = 0
         self.serial = Port(self).urandom(12)
         self.signals = Signals()
         self.nor = Nor(self, flash_path)
@@ -51,8 +51,9 @@ class Board:
             "voltage": Ads1220(self, self.signals.divided_voltage_nv, self.random(8000) - 4000),
             "probe": Max31865(self),
             "flash": self.nor,
+            "rtc": self.rtc,
         }
-        self.usb_power = False
+        self.usb_power = self.has_own_heap = False
         self.sent: list[tuple[int, bytes]] = []
         self.boots: list[tuple[int, int]] = []  # for each boot, its number and the true time of sample 0
         self.reset_cause = Port.PWRON_RESET
@@ -69,9 +70,9 @@ class Board:
         self.uart: Uart | None = None
         self._handler: Callable[[object], None] | None = None
         self._tick_ns = self._bite_ns = self._next_event_ns = NEVER
-        self._period_ns = self.watchdog_ns = self.first_tick_ns = 0
+        self.watchdog_ns = self.first_tick_ns = 0
         self._in_handler = self.hung = False
-        self._booted_ns = self.now_ns
+        self.halted_ns = self.now_ns
         sensors, storage = Spi(self), Spi(self)
         self.spis = {1: sensors, 2: storage}
         self.drive = Pin(None, None)
@@ -83,22 +84,22 @@ class Board:
             "X3": sensors.select_pin(self.chips["probe"]),
             "Y5": storage.select_pin(self.nor),
             "Y3": self.drive,
-            "USB_VBUS": Pin(None, lambda: int(self.usb_power)),
-            "LED_BLUE": Pin(None, None),
+            "A9": Pin(None, lambda: int(self.usb_power)),
+            "B4": Pin(None, None),
         }
 
     def crystal_ns(self) -> int:
         """The board's own count. It starts 100 s short of the wrap, so that every run crosses one."""
-        elapsed_ns = self.now_ns - self._booted_ns
+        elapsed_ns = self.now_ns - self.halted_ns
         return (TICKS_PERIOD - 100_000) * 1_000_000 + elapsed_ns + elapsed_ns // 1_000_000 * self._error_ppm
 
     def _plan(self) -> None:
         self._next_event_ns = min(self._tick_ns, self._cut_ns, self._bite_ns)
 
     def start_timer(self, frequency_hz: int, handler: "Callable[[object], None]") -> None:
-        self._period_ns = 10**15 // frequency_hz // (1_000_000 + self._error_ppm)
+        self.period_ns = 10**15 // frequency_hz // (1_000_000 + self._error_ppm)
         self._handler = handler
-        self.first_tick_ns = self._tick_ns = self.now_ns + self._period_ns
+        self.first_tick_ns = self._tick_ns = self.now_ns + self.period_ns
         self._plan()
 
     def feed(self) -> None:
@@ -117,7 +118,7 @@ class Board:
                 raise Restart(None)
             if self.now_ns >= self._bite_ns:
                 raise Restart(Port.WDT_RESET)
-            self._tick_ns += self._period_ns
+            self._tick_ns += self.period_ns
             self._plan()
             assert self._handler is not None
             self._in_handler = True
@@ -132,7 +133,7 @@ class Board:
 
     def modules(self) -> "dict[str, Any]":
         port = Port(self)
-        return {"machine": port, "pyb": port, "micropython": port, "os": port, "time": Time(self)}
+        return {"machine": port, "pyb": port, "micropython": port, "gc": port, "os": port, "time": Time(self)}
 
     def load_main(self) -> "dict[str, Any]":
         """main.py's names, bound to this board's hardware."""

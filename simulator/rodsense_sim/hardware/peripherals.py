@@ -1,5 +1,7 @@
 """The STM32 port's `machine`, `pyb` and `time`, as far as main.py uses them, on a simulated board."""
 
+import gc
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -148,7 +150,7 @@ class Rtc:
     def __init__(self, board: "Board", error_ppm: int) -> None:
         self._board = board
         self._time = Time(board)
-        self._error_ppm = error_ppm
+        self.error_ppm = error_ppm
         self._set_at_ns = self._set_to_s = 0
         self.lose_battery()
 
@@ -163,7 +165,7 @@ class Rtc:
             )
             return None
         elapsed_ns = self._board.now_ns - self._set_at_ns
-        seconds, rest_ns = divmod(elapsed_ns + elapsed_ns // 1_000_000 * self._error_ppm, 10**9)
+        seconds, rest_ns = divmod(elapsed_ns + elapsed_ns // 1_000_000 * self.error_ppm, 10**9)
         date = self._time.gmtime(self._set_to_s + seconds)
         return date[:3] + (date[6] + 1,) + date[3:6] + (255 - rest_ns * 256 // 10**9,)
 
@@ -182,7 +184,7 @@ class _PinClass:
 
 
 class Port:
-    """Stands for `machine`, `pyb`, `micropython` and `os` at once; their names do not clash."""
+    """Stands for `machine`, `pyb`, `micropython`, `gc` and `os` at once; their names do not clash."""
 
     SOFT_RESET, PWRON_RESET, HARD_RESET, WDT_RESET = 0, 1, 2, 3
 
@@ -223,6 +225,14 @@ class Port:
 
     def urandom(self, count: int) -> bytes:
         return bytes(self._board.random(256) for _ in range(count))
+
+    def threshold(self, allocated_bytes: int) -> None:
+        """Boards share the process's heap, so this counts only where one has it to itself."""
+        if self._board.has_own_heap:
+            gc.threshold(allocated_bytes)  # type: ignore[attr-defined]
+
+    def usb_mode(self, mode: str) -> None:
+        """The simulated board has no USB."""
 
     def alloc_emergency_exception_buf(self, size: int) -> None:
         """The unix port needs none."""

@@ -22,9 +22,9 @@ class Rack:
     def __init__(self) -> None:
         self.boards: list[Board] = []
 
-    def setup(self, main_path: str, baud: int, parity: str, byte_ns: int) -> str:
-        with open(main_path) as source:
-            self._main = compile(source.read(), "main.py", "exec")
+    def setup(self, boot_folder: str, baud: int, parity: str, byte_ns: int) -> str:
+        with open(boot_folder + "/boot.py") as boot, open(boot_folder + "/main.py") as main:
+            self._main = compile(boot.read() + main.read(), "main.py", "exec")
         self._bus = Bus(baud, parity, byte_ns)
         version = ".".join(str(part) for part in sys.implementation.version[:3])
         return ("MicroPython " if sys.implementation.name == "micropython" else "CPython ") + version
@@ -35,13 +35,18 @@ class Rack:
 
     def limit_heap(self, free_bytes: int) -> int:
         """Fill the heap until only `free_bytes` are left, before any firmware is imported."""
-        assert "rodsense_fw" not in sys.modules
-        collector: Any = gc
-        self._ballast: list[object] = []
-        for size in (1024, 16):  # the small ones plug holes, which would otherwise count as free
-            gc.collect()
-            while collector.mem_free() > free_bytes + 2 * size:
-                self._ballast = [self._ballast, bytearray(size)]
+        assert "rodsense_fw" not in sys.modules and len(self.boards) == 1
+        gc.collect()
+        kept_free = bytearray(free_bytes)
+        self._ballast: object = None
+        for words in (256, 0):  # the small ones plug holes
+            try:
+                while True:
+                    self._ballast = (self._ballast, bytes(8 * words))
+            except MemoryError:
+                pass
+        del kept_free
+        self.boards[0].has_own_heap = True
         return self.free_heap()
 
     def free_heap(self) -> int:
@@ -49,18 +54,15 @@ class Rack:
         gc.collect()
         return int(collector.mem_free())
 
-    def commission(self, index: int, settings_hex: str) -> None:
+    def commission(self, index: int, settings: "dict[str, Any]") -> None:
         """What `host flash` does over USB."""
-        # Before the stand-in modules go in, or CPython's own libraries could import them.
-        __import__("rodsense_fw.node")
-        from rodsense_core.settings import unpack_settings
-
         board = self.boards[index]
         board.restart(None)
-        board.load_main()["open_state"]().save_settings(unpack_settings(bytes.fromhex(settings_hex)))
+        state = board.load_main()["open_state"]()
+        settings["cell"] = bytes.fromhex(settings["cell"])
+        state.save_settings(type(state.settings)(**settings))
 
     def power(self, index: int, on: bool) -> None:
-        __import__("rodsense_fw.node")
         if on:
             self.boards[index].power_on()
         else:
@@ -96,8 +98,8 @@ class Rack:
         return {
             "on": board.node is not None,
             "boots": board.boots,
-            "now_ns": board.now_ns,
-            "driving": board.drive.level,
+            "period_ns": board.period_ns,
+            "off_since_ns": board.halted_ns,
         }
 
     def _sent(self) -> bytes:
@@ -108,10 +110,7 @@ class Rack:
                 answer += struct.pack(SENT, start_ns, len(data)) + data
         return answer
 
-    def obey(self, kind: int, moment: int, number: int, data: bytes) -> "bytes | None":
-        if kind == SIGNALS:
-            self.boards[number].signals.put(moment, data)
-            return None
+    def obey(self, kind: int, moment: int, number: int, data: bytes) -> bytes:
         if kind == CALL:
             name, arguments = json.loads(data)
             return json.dumps(getattr(self, name)(*arguments)).encode()
@@ -127,8 +126,10 @@ def main() -> None:
     rack, orders, answers = Rack(), sys.stdin.buffer, sys.stdout.buffer
     while header := orders.read(struct.calcsize(ORDER)):
         kind, moment, number, length = struct.unpack(ORDER, header)
+        if kind == SIGNALS:  # read in place, so that they take none of the firmware's heap
+            orders.readinto(rack.boards[number].signals.room_for(moment, length))  # type: ignore[attr-defined]
+            continue
         answer = rack.obey(kind, moment, number, orders.read(length) if length else b"")
-        if answer is not None:
-            answers.write(struct.pack("<I", len(answer)) + answer)
-            if sys.implementation.name != "micropython":  # which does not buffer, and cannot flush a pipe
-                answers.flush()
+        answers.write(struct.pack("<I", len(answer)) + answer)
+        if sys.implementation.name != "micropython":  # which does not buffer, and cannot flush a pipe
+            answers.flush()

@@ -4,7 +4,7 @@ from array import array
 
 STEP_NS = 100_000_000
 CHANNELS = 3  # drop in nV, cell voltage in µV, probe resistance in µΩ
-STEPS = 1024
+STEPS = 600  # a whole number of the lots that the world sends
 OPEN_INPUT_NV = 2_100_000_000  # the bias resistors pull lifted taps apart
 
 
@@ -18,12 +18,9 @@ class Signals:
         self._raw = array("i", bytes(4 * CHANNELS * STEPS))
         self.faults: set[str] = set()
 
-    def put(self, first_step: int, data: bytes) -> None:
-        values = array("i", data)
+    def room_for(self, first_step: int, length: int) -> memoryview:
         at = first_step % STEPS * CHANNELS
-        fitting = min(len(values), len(self._raw) - at)
-        self._raw[at : at + fitting] = values[:fitting]
-        self._raw[: len(values) - fitting] = values[fitting:]
+        return memoryview(self._raw)[at : at + length // 4]
 
     def drop_nv(self, now_ns: int) -> int:
         value = self._raw[now_ns // STEP_NS % STEPS * CHANNELS]

@@ -77,8 +77,7 @@ def test_flashing_again_mends_files_and_keeps_the_calibration(host, new_board, s
     )
     assert "already installed" in host(*flash, "A1").out
 
-    (board.flash / "rodsense_fw/node.py").write_text("raise SystemError")
-    (board.flash / "rodsense_fw/ring.mpy").write_bytes(b"torn")
+    (board.flash / "rodsense_fw.mpy").write_bytes(b"torn")
     held_before = board.hard_resets
     result = host(*flash, "A3")
     assert "address 13 (it was 11)" in result.out and "2 files written" in result.out, result.err
@@ -106,7 +105,7 @@ def test_a_pulled_cable_leaves_nothing_to_run_and_loses_no_program(host, new_boa
     flash = ("flash", "--site", site, "--rod", "A1", "--port", board.port)
     result = host(*flash)
     assert result.code == 1 and "broke off" in result.err
-    assert any(board.flash.glob("rodsense_core/*.mpy")) and not (board.flash / "main.py").exists()
+    assert (board.flash / "rodsense_fw.mpy").exists() and not (board.flash / "main.py").exists()
 
     board.plug_in_again()
     time.sleep(0.3)

@@ -1,0 +1,109 @@
+"""A site, a host and simulated boards, all in virtual time."""
+
+import struct
+from binascii import crc32
+from contextlib import contextmanager
+
+import numpy as np
+
+from rodsense.bus.board import Board
+from rodsense.bus.master import Master
+from rodsense.bus.ports import Line
+from rodsense.progress import no_progress
+from rodsense.recorder.loop import Recorder, RecordOptions
+from rodsense.series import Frames
+from rodsense.site import create_site
+from rodsense.store.database import reading, writing
+from rodsense.store.recorded import recorded_frames, recorded_minutes
+from rodsense.store.stints import rod_stints
+from rodsense.store.writer import Writer
+from rodsense_core.registers import FRAMES
+from rodsense_sim.virtual import VirtualLaptop
+from rodsense_sim.wire import Faults, Wire
+from rodsense_sim.world import CELL_NAME, World
+
+FRAMES_AT = 768 * 4096
+
+
+class Rig:
+    def __init__(self, folder, world, faults=None):
+        self.world = world
+        self.faults = faults or Faults()
+        self.laptop = VirtualLaptop(Wire(world, self.faults))
+        self.bus = Master(Line("COM3", world.settings.baud), self.laptop, self.laptop, listen_s=0)
+        rods = {f"A{address}": address for address in range(1, world.boards + 1)}
+        self.site = create_site(folder / "site", "UTC", CELL_NAME, rods, "COM3")
+        self.board = self.board_at(1)
+        self.call = world.rack.call
+        self.wait = self.laptop.sleep
+        self.told = []
+
+    def board_at(self, address):
+        return Board(self.bus, address, self.laptop)
+
+    def record(self, duration_s=0, all_frames=True, sources=None, meanwhile=None, **options):
+        """`meanwhile` is called with the seconds since the start, between any two requests."""
+        started_s = self.laptop.monotonic_s()
+
+        def idle(pause_s):
+            self.wait(pause_s)
+            if meanwhile:
+                meanwhile(self.laptop.monotonic_s() - started_s)
+
+        chosen = RecordOptions(duration_s=duration_s, all_frames=all_frames, **options)
+        with writing(self.site.folder) as store:
+            recorder = Recorder(
+                self.site, chosen, self.bus, self.laptop, Writer(store), sources, self.told.append
+            )
+            recorder.run(idle, lambda: False, no_progress)
+        return recorder
+
+    def frames(self, rod="A1"):
+        return Frames.joined(list(recorded_frames(self.site, rod)))
+
+    def minutes(self, rod="A1"):
+        return recorded_minutes(self.site, rod)
+
+    def true_utc_s(self, frames, board=0):
+        """When the simulator's timer really fired for each frame."""
+        truth = self.call("truth", board)
+        first_ns = dict(map(tuple, truth["boots"]))
+        starts_ns = np.array([first_ns[boot] for boot in frames.boot.tolist()])
+        return self.world.start_utc_s + (starts_ns + frames.sample * truth["period_ns"]) / 1e9
+
+
+def stored_batches(site, rod):
+    """The store's batches by sequence number."""
+    with reading(site.folder) as store:
+        lots = [lot for stint in rod_stints(store, rod) for lot in stint.read(store, FRAMES, -np.inf, np.inf)]
+    pairs = [
+        (int(number), row.tobytes())
+        for numbers, rows in lots
+        for number, row in zip(numbers, rows, strict=True)
+    ]
+    assert len(pairs) == len(dict(pairs)), "a batch is stored twice"
+    return dict(pairs)
+
+
+def logged_batches(world, board, numbers):
+    """What lies whole on the chip, read past the firmware, as docs/formats.md lays it out."""
+    found = {}
+    for number in numbers:
+        slot = bytes.fromhex(
+            world.rack.call("peek_flash", board, FRAMES_AT + number % (3328 * 16) * 256, 240)
+        )
+        if struct.unpack(">I232xI", slot) == (number, crc32(slot[:-4])):
+            found[number] = slot[4:-4]
+    return found
+
+
+@contextmanager
+def rig_of(folder, boards=1, faults=None, **options):
+    with World(boards, **options) as world:
+        yield Rig(folder, world, faults)
+
+
+def start_log_at(rig, number):
+    """Make a board that is off go on from this batch, the first of a sector, as if it had run for days."""
+    slot = struct.pack(">II228x", number, 1 << 28 | 1 << 8)
+    rig.call("poke_flash", 0, FRAMES_AT + number % (3328 * 16) * 256, (slot + crc32(slot).to_bytes(4)).hex())
