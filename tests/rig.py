@@ -52,11 +52,10 @@ class Rig:
 
         chosen = RecordOptions(duration_s=duration_s, all_frames=all_frames, **options)
         with writing(self.site.folder) as store:
-            recorder = Recorder(
+            self.recorder = Recorder(
                 self.site, chosen, self.bus, self.laptop, Writer(store), sources, self.told.append
             )
-            recorder.run(idle, lambda: False, no_progress)
-        return recorder
+            self.recorder.run(idle, lambda: False, no_progress)
 
     def frames(self, rod="A1"):
         return Frames.joined(list(recorded_frames(self.site, rod)))

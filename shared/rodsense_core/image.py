@@ -46,8 +46,8 @@ REACH = 0.75  # how far from the middle of its range an input may lie, in widths
 
 
 # The board's heap has no room for a whole image, so the long sections are read a piece at a time.
-_PIECE_CENTRES = 16
-_PIECE_BYTES = 512
+_PIECE_CENTRES = 8
+_PIECE_BYTES = 256
 
 
 class ImageError(ValueError):

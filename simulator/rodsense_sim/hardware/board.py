@@ -35,9 +35,10 @@ class Board:
     """Time passes only in `spend`, which is where the timer's handler interrupts, with the heap locked."""
 
     def __init__(
-        self, main: "Any", bus: Bus, flash_path: str, seed: int, error_ppm: int, rtc_error_ppm: int
+        self, main: str, bus: Bus, flash_path: str, seed: int, error_ppm: int, rtc_error_ppm: int
     ) -> None:
-        self._main = main
+        self._main_source = main
+        self._main: Any = None
         self.bus = bus
         self._random = seed
         self._error_ppm = error_ppm
@@ -137,6 +138,8 @@ class Board:
 
     def load_main(self) -> "dict[str, Any]":
         """main.py's names, bound to this board's hardware."""
+        # MicroPython ties compiled code to the globals that it last ran with, so each board needs its own.
+        self._main = self._main or compile(self._main_source, "main.py", "exec")
         replaced = {name: sys.modules.get(name) for name in self.modules()}
         sys.modules.update(self.modules())
         names: dict[str, Any] = {"__name__": "main"}

@@ -24,7 +24,7 @@ class Rack:
 
     def setup(self, boot_folder: str, baud: int, parity: str, byte_ns: int) -> str:
         with open(boot_folder + "/boot.py") as boot, open(boot_folder + "/main.py") as main:
-            self._main = compile(boot.read() + main.read(), "main.py", "exec")
+            self._main = boot.read() + main.read()
         self._bus = Bus(baud, parity, byte_ns)
         version = ".".join(str(part) for part in sys.implementation.version[:3])
         return ("MicroPython " if sys.implementation.name == "micropython" else "CPython ") + version

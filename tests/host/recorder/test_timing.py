@@ -1,0 +1,103 @@
+"""Stored times against the simulator's truth."""
+
+import numpy as np
+import pytest
+
+from rodsense_sim.wire import Faults
+
+DAY_S = 86400
+
+
+def worst_error_s(rig):
+    frames = rig.frames()
+    return np.abs(frames.utc_s - rig.true_utc_s(frames)).max()
+
+
+def power_cycle(rig, off_s=20):
+    rig.call("power", 0, False)
+    rig.wait(off_s)
+    rig.call("power", 0, True)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("duration_s", [200, 2000])
+def test_times_are_within_50_ms_while_connected(make_rig, seed, duration_s):
+    rig = make_rig(1, Faults(adapter_ms=16), seed=seed, crystal_ppm=100)
+    rig.record(duration_s)
+    print(f"connected for {duration_s} s: {1000 * worst_error_s(rig):.0f} ms")
+    assert worst_error_s(rig) < 0.05
+
+
+@pytest.mark.parametrize("away_s", [DAY_S // 4, pytest.param(7 * DAY_S, marks=pytest.mark.soak)])
+def test_a_visit_after_a_time_away(make_rig, away_s):
+    rig = make_rig(1, Faults(adapter_ms=16), crystal_ppm=100)
+    rig.call("change", 0, "rtc", "error_ppm", 100 if rig.call("truth", 0)["period_ns"] > 10**8 else -100)
+    rig.record()
+    for _ in range(2):  # the boot in the middle never hears a master
+        rig.wait(away_s / 3)
+        power_cycle(rig)
+    rig.wait(away_s / 3)
+    bus_s = {}
+    rig.record(
+        all_frames=False, meanwhile=lambda s: bus_s.setdefault(rig.recorder.followers[0].frames > 0, s)
+    )
+    minutes, truth = rig.minutes(), rig.call("truth", 0)
+    assert rig.recorder.followers[0].summaries == len(minutes) >= away_s / 60 - 4
+
+    firsts_s = rig.world.start_utc_s + np.array([first_ns for _, first_ns in truth["boots"]]) / 1e9
+    since_boot_s = minutes.utc_s - firsts_s[np.searchsorted(firsts_s, minutes.utc_s) - 1]
+    minute_s = 600 * truth["period_ns"] / 1e9
+    error_s = np.abs(since_boot_s - minute_s * np.round(since_boot_s / minute_s)).max()
+    print(
+        f"{away_s / DAY_S:g} days away: summaries in {bus_s[True]:.1f} s of bus time, times within "
+        f"{error_s:.2f} s"
+    )
+    assert error_s < 2 * away_s / (7 * DAY_S) and bus_s[True] < 1 + 74 * away_s / (7 * DAY_S)
+
+
+def test_a_boot_with_no_clock_is_timed_once_a_master_speaks(rig):
+    rig.wait(600)
+    rig.record()
+    assert worst_error_s(rig) < 0.05 and len(rig.minutes()) == 10
+
+
+def test_frames_of_unknown_time_are_kept_but_give_no_minutes(rig):
+    rig.wait(130)
+    rig.call("lose_battery", 0)
+    power_cycle(rig)
+    rig.record(70)
+    frames = rig.frames()
+    assert np.isnan(frames.utc_s[frames.boot == 1]).all() and (frames.boot == 1).sum() >= 1280
+    assert np.isfinite(frames.utc_s[frames.boot == 2]).all() and len(rig.minutes()) == 1
+
+
+@pytest.mark.parametrize("error_s", [-100, 20])
+def test_a_corrected_laptop_clock_mends_the_earlier_times(rig, error_s):
+    rig.record(900, meanwhile=lambda s: setattr(rig.laptop, "clock_error_s", error_s * (s < 500)))
+    assert worst_error_s(rig) < 0.1
+
+
+@pytest.mark.parametrize("error_s", [3600, -DAY_S])
+def test_one_visit_with_a_wrong_clock_moves_nothing(rig, error_s):
+    rig.record(300)
+    rig.wait(600)
+    rig.laptop.clock_error_s = error_s
+    rig.record()
+    power_cycle(rig)
+    rig.wait(120)
+    rig.record()
+    assert worst_error_s(rig) < 0.1
+
+
+def test_a_confirmed_clock_overrules_a_long_wrong_one(rig):
+    rig.laptop.clock_error_s = 3600
+    rig.record(600)
+    rig.laptop.clock_error_s = 0
+    rig.record(trust_clock=True)
+    assert worst_error_s(rig) < 0.1
+
+
+def test_a_wild_battery_clock_is_not_believed(rig):
+    rig.call("change", 0, "rtc", "error_ppm", 150_000)
+    rig.record(600)
+    assert worst_error_s(rig) < 0.05
