@@ -11,7 +11,13 @@ ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp
 
 def best_encoding(data: bytes) -> charset_normalizer.CharsetMatch | None:
     """The likeliest reading of `data`: `str()` of it is the text. None where it is not text."""
-    return charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0)
+    # A table of numbers has too few letters to rank its readings by language alone.
+    return max(
+        readings,
+        key=lambda each: (each.encoding == "utf_8", "°C" in str(each) or "µV" in str(each)),
+        default=None,
+    )
 
 
 def nearest_hint(typed: str, known: Iterable[str]) -> str:

@@ -264,9 +264,10 @@ class _SheetImport:
 
     def _values(self, batch: Batch, source: Source) -> Floats:
         report, meaning = source.report, source.report.meaning
-        below_1000 = meaning.quantity.usual[1] < 1000 * meaning.quantity.units[meaning.unit][0]
+        low, high = (each / meaning.quantity.units[meaning.unit][0] for each in meaning.quantity.usual)
+        thousands = False if high < 1000 else True if low >= 50 else None
         values, unreadable = self._numbers.read(
-            batch, source.column, (meaning.unit, f"°{meaning.unit}"), below_1000
+            batch, source.column, (meaning.unit, f"°{meaning.unit}"), thousands
         )
         if unreadable.any():
             first = batch[np.flatnonzero(unreadable)[:1]]

@@ -1,14 +1,16 @@
 """Which of a sheet's columns hold the alumina, the rod and the cell."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from rodsense.errors import RodsenseError
 from rodsense.site import FileSettings, Site
 from rodsense.tables.batch import Batch, Sheet
-from rodsense.tables.header import VALUE, kind_of
+from rodsense.tables.header import VALUE, WORD, kind_of
 from rodsense.tables.naming import names_cell, names_rod, rod_named, spellings_of
 from rodsense.tables.timing import names_time
 from rodsense.tables.words import find_column, folded, quoted_names, same_header, split_unit, vocabulary
@@ -30,6 +32,16 @@ _RESULT = vocabulary(
     "результат, значение, концентрация, содержание, масс, verdi, konsentrasjon, innhold, vekt, résultat, "
     "valeur, teneur, valor, concentração, teor"
 )
+_PLACE = vocabulary(
+    "location, position, point, place, source, unit, equipment, asset, object, cell, pot, 位置, 地点, 点, "
+    "设备, 槽, место, точка, объект, агрегат, sted, prøvested, punkt, posisjon, lieu, emplacement, local, "
+    "ponto"
+)
+_REMARK = vocabulary(
+    "comment*, note*, remark*, operator, analyst, by, shift, 备注, 人, 班*, примечан*, коммент*, смена, "
+    "kommentar*, merknad*, remarque*, observa*"
+)
+MOST_LABELS = 5000
 
 
 @dataclass(frozen=True)
@@ -109,17 +121,23 @@ def lab_columns(site: Site, sheet: Sheet, batch: Batch, settings: FileSettings) 
             return find_column(sheet, settings.columns[key]) if settings.columns[key] else None
         return _only(sheet, key, [at for at in by_header if at in by_content] or by_header or by_content)
 
-    # Under an unusual header, a column shows what it is by naming this cell or its rods again and again.
-    labels = {at: set(texts) for at in others if 2 * len(set(texts := batch.texts(at)[:5000])) <= len(texts)}
-    cell_name = settings.cell or site.cell
-    rod = column(
-        "rod",
-        [at for at in others if names_rod(sheet.names[at])],
-        [at for at in labels if any(not text.isdigit() and rod_named(site, text) for text in labels[at])],
-    )
-    cell = column(
-        "cell",
-        [at for at in others if names_cell(sheet.names[at])],
-        [at for at in labels if at != rod and len(cell_name) > 2 and spellings_of(cell_name, labels[at])],
-    )
-    return LabColumns(*results, rod, cell)
+    labels = {at: set(batch.texts(at)) for at in others}
+    labels = {at: texts for at, texts in labels.items() if len(texts) <= MOST_LABELS}
+
+    def holding(named: Callable[[set[str]], set[str]]) -> list[int]:
+        """Under an unusual header, a column shows what it is by naming this cell or its rods."""
+        return [
+            at
+            for at, texts in labels.items()
+            if (found := named(texts))
+            and 2 * sum(kind_of(text) == VALUE and not text.isdigit() for text in texts) < len(texts)
+            and not _REMARK.search(words := folded(sheet.names[at]))
+            # A bare 960 may as well be a temperature or a sample's number.
+            and (_PLACE.search(words) or any(kind_of(text) == WORD for text in found))
+        ]
+
+    rods = holding(lambda texts: {text for text in texts if not text.isdigit() and rod_named(site, text)})
+    rod = column("rod", [at for at in others if names_rod(sheet.names[at])], rods)
+    cells = holding(partial(spellings_of, cell_name)) if (cell_name := settings.cell or site.cell) else []
+    by_header = [at for at in others if names_cell(sheet.names[at])]
+    return LabColumns(*results, rod, column("cell", by_header, [at for at in cells if at != rod]))

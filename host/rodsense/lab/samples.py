@@ -193,7 +193,9 @@ class _Tab:
 
     def _alumina_wt_pct(self, kept: Mask) -> tuple[Floats, str]:
         sheet, column = self.sheet, self.columns.alumina
-        values = NumberReader(sheet, self.settings.decimal).read(self.batch, column, _PERCENT, small=True)[0]
+        values = NumberReader(sheet, self.settings.decimal).read(
+            self.batch, column, _PERCENT, thousands=False
+        )[0]
         bare = ~self.batch.where(column, lambda text: "%" in text)
         stated = [split_unit(sheet.names[column])[1], *sheet.other_names[column]]
         unit = next((each for each in stated if WT_PCT_PER_UNIT.get(each, 1) != 1), "%")

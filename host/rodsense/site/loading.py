@@ -51,7 +51,8 @@ def read_site_text(folder: Path) -> str:
         )
     if path.stat().st_size > MAX_SITE_BYTES or (text := best_encoding(path.read_bytes())) is None:
         raise RodsenseError(f"{path} is not a text file of at most 1 MiB. Restore it, or run `host init`.")
-    return re.sub("\r\n?", "\n", str(text))
+    # Text pasted from a manual or an email brings no-break spaces.
+    return re.sub("\r\n?", "\n", str(text)).replace("\u00a0", " ")
 
 
 def parse_site(text: str, folder: Path) -> Site:

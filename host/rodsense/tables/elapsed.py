@@ -44,7 +44,10 @@ class ElapsedReader:
         )
 
     def read(self, batch: Batch) -> Moments:
-        elapsed_s = self._numbers.read(batch, self.column, small=self._unit_s >= 1).values * self._unit_s
+        elapsed_s = (
+            self._numbers.read(batch, self.column, thousands=False if self._unit_s >= 1 else None).values
+            * self._unit_s
+        )
         readable = np.abs(elapsed_s) < LONGEST_S
         utc_ms = np.rint((np.where(readable, elapsed_s, 0) + self._start_utc_s) * 1000).astype(np.int64)
         return Moments(utc_ms, utc_ms, readable, readable)

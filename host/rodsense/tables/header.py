@@ -62,7 +62,9 @@ def find_header(rows: list[list[str]], recognise: Recogniser) -> Header | None:
     for row in range(len(rows)):
         if candidates and valued and count(row, VALUE) == len(valued):
             break
-        if count(row, WORD) > (0 if row == 0 else count(row, VALUE) / 2) or (not valued and any(texts[row])):
+        # Headers may be numbers too, such as the cells of a potline.
+        likely = row == 0 or any(map(recognise, texts[row]))
+        if count(row, WORD) > (0 if likely else count(row, VALUE) / 2) or (not valued and any(texts[row])):
             candidates.append(row)
     if not candidates:
         return None
@@ -71,7 +73,13 @@ def find_header(rows: list[list[str]], recognise: Recogniser) -> Header | None:
     main = texts.index(texts[main])
 
     def continues_header(row: int) -> bool:
-        return 0 <= row < len(rows) and bool(valued) and not counts[row] and WORD in kinds[row]
+        # A row of units may have only dashes.
+        return (
+            0 <= row < len(rows)
+            and bool(valued)
+            and not counts[row]
+            and (WORD in kinds[row] or {*texts[row]} - {""} == {"-"})
+        )
 
     last = main
     while continues_header(last + 1) and texts[last + 1] != texts[main]:

@@ -62,9 +62,12 @@ def spellings_of(name: str, candidates: Collection[str]) -> set[str]:
     loose = {
         each
         for each, own in parts.items()
-        if numbers(own) and (own == numbers(wanted) or numbers(own) == wanted)
+        if numbers(own) and (own == numbers(wanted) or wanted in (numbers(own), own[-len(wanted) :]))
     }
-    return loose if len({parts[each] for each in loose}) == 1 else set()
+    if len({parts[each] for each in loose}) == 1:
+        return loose
+    # A sampling point such as "1205-A20" is a cell and then a rod.
+    return {each for each, own in parts.items() if wanted and own[:-2] == wanted and own[-2].isalpha()}
 
 
 def rod_named(site: Site, text: str) -> str | None:

@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _EITHER = re.compile(r"[^9.,]*9{1,3}([.,])999(?![9.,]|[eE][-+]?9)[^9]*")
+_LEDGER_NEGATIVE = re.compile(r"\((9[9 .,]*)\)|(9[9 .,]*)-")
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 _OTHER = {".": ",", ",": "."}
 
@@ -37,6 +38,9 @@ class Spelling(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def spelling(shape: str) -> Spelling | None:
+    if negative := _LEDGER_NEGATIVE.fullmatch(shape):
+        found = spelling(negative[1] or negative[2])
+        return found and found._replace(bare=False)
     match = _NUMBER.fullmatch(shape) if "9" in shape and len(shape) < 64 else None
     if match is None:
         return None
@@ -61,9 +65,12 @@ class NumberReader:
         self._sheet_marks: set[str] | None = None
 
     def read(
-        self, batch: Batch, column: int, units: Collection[str] | None = (), small: bool = False
+        self, batch: Batch, column: int, units: Collection[str] | None = (), thousands: bool | None = None
     ) -> Numbers:
-        """`units` may follow a number; None allows the column's commonest. `small` rules out thousands."""
+        """`units` may follow a number; None allows the column's commonest.
+
+        `thousands` is False for a quantity that never reaches 1000, and True for one that usually does.
+        """
         cells = batch.columns[column]
         marks = self._column_marks.setdefault(column, set())
         typed = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
@@ -94,13 +101,15 @@ class NumberReader:
             rows = rows_of([form is not None and form.either == mark for form in forms])
             if (np.abs(values[rows]) < 1).any():
                 marks.add(mark)
-            if not small and self._groups_thousands(mark, batch, column, rows):
+            if thousands is not False and self._groups_thousands(mark, batch, column, rows, thousands):
                 rows &= np.abs(values) >= 1
                 values[rows] = np.round(values[rows] * 1000)
         values[np.isinf(values)] = np.nan
         return Numbers(values, unreadable)
 
-    def _groups_thousands(self, mark: str, batch: Batch, column: int, rows: Mask) -> bool:
+    def _groups_thousands(
+        self, mark: str, batch: Batch, column: int, rows: Mask, likely: bool | None
+    ) -> bool:
         if self._decimal:
             return mark != self._decimal
         if self._sheet_marks is None:
@@ -115,6 +124,8 @@ class NumberReader:
                 break
         if mark == "." and self._sheet.delimiter != ";" and not shown:
             return False
+        if likely:
+            return True
         first = batch[np.flatnonzero(rows)[:1]]
         raise RodsenseError(
             f"{self._sheet.place}, row {first.rows[0]}: nothing tells whether '{first.texts(column)[0]}' in "
@@ -144,6 +155,7 @@ def _floats(texts: pa.Array, rows: Mask) -> Floats:
 def _dressed_floats(texts: pa.Array, decimal: str) -> Floats:
     """Numbers among currency signs, grouping marks and units."""
     for pattern, replacement in (
+        (r"^\((.*)\)$|^(.*[0-9])-$", r"-\1\2"),
         (r"[^0-9]+$", ""),
         ("[−–]", "-"),
         (rf"[^-+0-9eE{decimal}]", ""),

@@ -164,7 +164,7 @@ def _workbook(path: Path, folder: Path, wanted: str | None, most: Limits) -> dic
     bounds = (limits.MAX_WORKBOOK_MEMORY_BYTES, limits.MAX_WORKBOOK_CELLS, most.table_bytes)
     command = [sys.executable, "-P", workbook_process.__file__, str(path), str(folder), *map(str, bounds)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-    if done.returncode == workbook_process.TOO_LARGE or "memory allocation" in done.stderr:
+    if done.returncode == workbook_process.TOO_LARGE or re.search("memory alloc|Cell limit", done.stderr):
         raise RodsenseError(
             f"{path} is too large: the limit for a workbook is {limits.MAX_WORKBOOK_CELLS:,} cells, empty "
             f"ones between included, and {most.table_bytes // MIB:,} MiB of text. Save the table as CSV."

@@ -16,8 +16,9 @@ from rodsense.tables.stamps import NO_CLOCK, Form, Stamps, layout, read_stamps
 from rodsense.tables.words import find_column, folded, quoted_names, vocabulary
 
 TIME = vocabulary(
-    "time, date, day, timestamp, datetime, hour, utc, epoch, 时间, 日期, 时刻, дата, время, час, tid, dato, "
-    "tidspunkt, klokke*, kl, heure, horodat*, jour, temps, data, hora, horário, dia, tempo"
+    "time, date, day, timestamp, datetime, hour, utc, epoch, sampled at, sampled on, taken at, taken on, "
+    "collected at, collected on, 时间, 日期, 时刻, дата, время, час, tid, dato, tidspunkt, klokke*, kl, "
+    "heure, horodat*, jour, temps, data, hora, horário, dia, tempo"
 )
 _NORWEGIAN_COMPOUND = re.compile(r"\w(tid|dato|tidspunkt)\b")
 _SAMPLING = vocabulary(
@@ -62,6 +63,8 @@ def content_of(batch: Batch, column: int, zone: tzinfo, named_as_time: bool) -> 
 
 def time_columns(sheet: Sheet, batch: Batch, settings: FileSettings, zone: tzinfo) -> tuple[int, int | None]:
     """The column with the date, and the one with the time of day where that is apart."""
+    if not len(batch):
+        raise RodsenseError(f"{sheet.place} has a header and no rows. Export it again.")
     named = [find_column(sheet, settings.columns[key]) for key in ("date", "time") if key in settings.columns]
     if len(named) == 2:
         return named[0], None if named[0] == named[1] else named[1]
