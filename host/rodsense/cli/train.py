@@ -82,6 +82,9 @@ def train(
     # A Windows shell leaves wildcards to the program.
     paths = [each for path in sheets for each in ([path] if path.exists() else _matching(path))]
     named_sites = [path for path in paths if (path / SITE_FILE).is_file()]
+    if len(named_sites) > 1:
+        # A wildcard catches strays. A folder among them fails alone, and a file is passed over.
+        named_sites = paths = [path for path in paths if path.is_dir()]
     folders = [*named_sites, *(site if site != (HERE,) or not named_sites else ())]
     sheets = tuple(path for path in paths if path not in named_sites)
     if len(folders) > 1 or scheduler:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from rodsense.training.course import Course, follow, margins
 from rodsense.training.measuring import calibrate, has_context, observer_settings
 from rodsense.training.options import Inputs
 from rodsense.training.parts import FEATURES_OF
-from rodsense.training.recording import Recording
+from rodsense.training.recording import CONTEXT, Recording
 from rodsense.training.result import SampleNote
 from rodsense_core import status
 from rodsense_core.calibration import Calibration
@@ -52,6 +53,11 @@ class Examples:
     def usable(self, inputs: Inputs) -> Mask:
         calm = (self.course.status[self.rows] & status.WITHHOLDING == 0) & (self.rows >= 0)
         return np.asarray(calm & np.isfinite(self.x[:, FEATURES_OF[inputs]]).all(axis=1))
+
+    def signals_sha256(self) -> str:
+        minutes = self.recording.minutes
+        cell = (minutes.utc_s, minutes.cell_voltage_v, *(getattr(minutes, name) for name in CONTEXT))
+        return sha256(np.concatenate([*cell, self.x[:, ROD_CURRENT]]).round(6).tobytes()).hexdigest()
 
     def note(self, index: int, reason: str) -> SampleNote:
         sample = self.samples[index]

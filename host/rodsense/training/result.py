@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rodsense.learning.tuning import HeldOut, Tuning
 from rodsense.series import Floats
-from rodsense.training.options import Inputs
+from rodsense.training.options import Inputs, TrainingOptions
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Replayed:
 class ModelTraining:
     path: Path
     rod: str | None  # None for the cell's model
+    rods: list[str]  # those whose current was read
+    signals_sha256: str  # of the minutes that were trained on
     inputs: Inputs
     input_names: list[str]
     learner: str
@@ -77,6 +79,8 @@ class ModelTraining:
 @dataclass(frozen=True)
 class SiteTraining:
     models: list[ModelTraining]  # the cell's first
+    sheets: list[Path]
+    options: TrainingOptions
     unused: list[SampleNote]
     clock_offset_s: float | None  # how far the lab's clock seems to run ahead; never applied
     warnings: list[str]  # whole sentences, the clock offset's among them

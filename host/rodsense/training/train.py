@@ -159,6 +159,8 @@ def _finish(
     return model, ModelTraining(
         path=path,
         rod=rod,
+        rods=list(examples.recording.currents),
+        signals_sha256=examples.signals_sha256(),
         inputs=inputs,
         input_names=[FEATURE_NAMES[feature] for feature in main.part.features],
         learner=run.learner,
@@ -227,6 +229,8 @@ def train_site(
     ]
     return SiteTraining(
         models=[training for _, training in made],
+        sheets=lab.files,
+        options=options,
         unused=unread + examples.unusable(sets[0]),
         clock_offset_s=offset_s,
         warnings=[] if offset_s is None else [clock_warning(offset_s)],
