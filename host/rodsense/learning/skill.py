@@ -1,5 +1,7 @@
 """Whether a model beats the mean by more than chance."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -8,6 +10,7 @@ from rodsense.learning.tuning import HeldOut
 
 FALSE_SKILL_RATE = 0.025
 STRETCHES = 15
+CLEARLY_BETTER = 0.95
 
 
 def beats_mean(held_out: HeldOut, ordered: bool, groups: Indices | None = None) -> bool:
@@ -28,3 +31,19 @@ def beats_mean(held_out: HeldOut, ordered: bool, groups: Indices | None = None) 
         return False
     critical = special.stdtrit(len(gains) - 1, 1 - FALSE_SKILL_RATE)
     return bool(gains.mean() > critical * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def clearly_follows(held_out: HeldOut, ordered: bool, groups: Indices | None = None) -> bool:
+    """It is clearly better than the mean, and its departures from the mean follow the target's.
+
+    The second is Clark and West's test: the plain one, for a model a hair's breadth from the mean. It does
+    not count a model's own scatter against it twice, and so needs far fewer samples.
+    """
+    mean = held_out.mean_predictions
+    nudged = replace(held_out, predictions=mean + 0.01 * (held_out.predictions - mean))
+    return held_out.rmse < CLEARLY_BETTER * held_out.mean_rmse and beats_mean(nudged, ordered, groups)
+
+
+def shows_skill(held_out: HeldOut, ordered: bool, groups: Indices | None = None) -> bool:
+    """For a table, which may have few rows and a large gain, or many rows and a small one."""
+    return clearly_follows(held_out, ordered, groups) or beats_mean(held_out, ordered, groups)

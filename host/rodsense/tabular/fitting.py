@@ -11,13 +11,14 @@ from rodsense.learning.grid import GridLearner
 from rodsense.learning.network import Floats, Indices, Network
 from rodsense.learning.paper import Untuned
 from rodsense.learning.scaling import Scaler
-from rodsense.learning.tuning import Setting
+from rodsense.learning.tuning import Setting, Tuning
 from rodsense.tabular.examples import Target
 from rodsense.tabular.inputs import Inputs
-from rodsense.tabular.views import View, candidate_views
+from rodsense.tabular.views import View, candidate_views, weighted
 
 # Where tuning costs most, with many views or many classes, it is done on this many rows.
 FEW_TUNING_ROWS = 1000
+WEIGHING_ROWS = 2000
 # Two classes then lie about as far apart as two rows do in a pair of standardised numbers.
 CLASS_SCALE = 0.7
 # An answer may lie beyond the training targets by this share of their range.
@@ -63,27 +64,41 @@ class Fitted:
 
 
 def fit_target(learner: GridLearner, inputs: Inputs, target: Target) -> Fitted:
-    ordered, is_tuned = inputs.run_starts is not None, not isinstance(learner, Untuned)
+    ordered = inputs.run_starts is not None
     learner = learner.for_time_series() if ordered else learner
     fills, scaler = _learn_scaling(inputs, target.rows)
     x = _scaled(inputs, fills, scaler)
 
-    costly = ordered or target.column.width > 2
-    sample = sample_rows(len(target.rows), FEW_TUNING_ROWS if costly else learner.tuning_rows)
-    folds = within(target.folds(ordered), sample)
-    tried = (
-        (view, learner.tune(view(x, inputs.run_starts, target.rows[sample]), target.y[sample], folds))
-        for view in (candidate_views(x, inputs, target.rows, target.y) if is_tuned else [View()])
-    )
-    view, tuning = min(tried, key=lambda each: float(np.nanmin(each[1].rmse)))
-
+    view, tuning = _tune(learner, x, inputs, target)
     seen = view(x, inputs.run_starts, target.rows)
-    if ordered and is_tuned:
+    if ordered and not isinstance(learner, Untuned):
         # A few stretches of a drifting process rank the settings poorly, so all the good ones are averaged.
         settings, networks = tuning.near_best, learner.fit_average(seen, target.y, tuning.near_best)
     else:
         settings, networks = [tuning.best], [learner.fit(seen, target.y, tuning.best)]
     return Fitted(fills, scaler, view, networks, _limits(target.y), settings)
+
+
+def _tune(learner: GridLearner, x: Floats, inputs: Inputs, target: Target) -> tuple[View, Tuning]:
+    """The view whose best setting has the least error, and how each setting did on it."""
+    ordered = inputs.run_starts is not None
+    costly = ordered or target.column.width > 2
+    sample = sample_rows(len(target.rows), FEW_TUNING_ROWS if costly else learner.tuning_rows)
+    rows, y, folds = target.rows[sample], target.y[sample], within(target.folds(ordered), sample)
+
+    def tried(view: View) -> tuple[View, Tuning]:
+        return view, learner.tune(view(x, inputs.run_starts, rows), y, folds)
+
+    def best(*trials: tuple[View, Tuning]) -> tuple[View, Tuning]:
+        return min(trials, key=lambda trial: float(np.nanmin(trial[1].rmse)))
+
+    if isinstance(learner, Untuned):
+        return tried(View())
+    view, tuning = best(*map(tried, candidate_views(x, inputs, target.rows, target.y)))
+    if ordered or x.shape[1] == 1:
+        return view, tuning
+    few = sample_rows(len(target.rows), WEIGHING_ROWS)
+    return best((view, tuning), tried(weighted(view, view(x, None, target.rows[few]), target.y[few])))
 
 
 def _learn_scaling(inputs: Inputs, rows: Indices) -> tuple[Floats, Scaler]:

@@ -1,11 +1,12 @@
 """The ways of showing a table's inputs to a learner, among which cross-validation chooses."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special
 
 from rodsense.learning.folds import sample_rows
+from rodsense.learning.kelm import fit_kelm
 from rodsense.learning.network import Floats, Indices, as_columns
 from rodsense.tabular.examples import MAX_VALUES
 from rodsense.tabular.inputs import Inputs
@@ -23,11 +24,13 @@ SKEWED = 1.5
 
 @dataclass(frozen=True)
 class View:
-    name: str = "as they are"
+    name: str = "as read"
     lags: list[tuple[int, int, int]] = field(default_factory=list)
     """Further inputs: a column, and its window."""
     curves: list[tuple[int, list[float], list[float]]] = field(default_factory=list)
     """Columns that are passed through a curve: the column, and the curve's points."""
+    weights: list[float] | None = None
+    """What each column is then multiplied by."""
 
     @property
     def reach_rows(self) -> int:
@@ -44,7 +47,7 @@ class View:
             for place, (column, nearest, furthest) in enumerate(self.lags, x.shape[1]):
                 last, first = (np.maximum(rows - back, run_starts[rows]) for back in (nearest, furthest))
                 seen[:, place] = (sums[column][last + 1] - sums[column][first]) / (last + 1 - first)
-        return seen
+        return seen if self.weights is None else seen * self.weights
 
 
 def candidate_views(x: Floats, inputs: Inputs, rows: Indices, y: Floats) -> list[View]:
@@ -53,7 +56,7 @@ def candidate_views(x: Floats, inputs: Inputs, rows: Indices, y: Floats) -> list
     if inputs.run_starts is None:
         sample = x[rows[sample_rows(len(rows), 20_000)]]
         curves = [(at, *_normal_scores(sample[:, at])) for at in numbers if _is_skewed(sample[:, at])]
-        return [View(), View("with skewed ones evened out", curves=curves)][: 1 + bool(curves)]
+        return [View(), View("evened out where skewed", curves=curves)][: 1 + bool(curves)]
 
     def looking_back(windows: list[Window]) -> View:
         lags = [(column, *window) for window in windows for column in numbers]
@@ -67,6 +70,24 @@ def candidate_views(x: Floats, inputs: Inputs, rows: Indices, y: Floats) -> list
     ]
     room = min(MAX_LAGGED_INPUTS, MAX_VALUES // len(x) - x.shape[1])
     return [View(), *(view for view in views if 0 < len(view.lags) <= room)]
+
+
+def weighted(view: View, seen: Floats, y: Floats) -> View:
+    """`view` with each input stretched by how steeply a first KELM depends on it.
+
+    A kernel treats all its inputs alike, so those that matter little would blur those that matter.
+    """
+    network = fit_kelm(seen, as_columns(y), c=10.0, gamma=0.5 / seen.shape[1])
+    kernel = network.layers[0](seen)
+    steepness = np.zeros(seen.shape[1])
+    for weights in network.weights.T:
+        slopes = kernel @ (weights[:, None] * seen) - (kernel @ weights)[:, None] * seen
+        steepness += np.mean(slopes**2, axis=0)
+    if not steepness.any():
+        return view
+    return replace(
+        view, name=f"{view.name}, then weighted", weights=np.sqrt(steepness / steepness.mean()).tolist()
+    )
 
 
 def _is_skewed(values: Floats) -> bool:

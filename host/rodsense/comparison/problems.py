@@ -1,0 +1,77 @@
+"""What learners are compared on, and a table's targets in that form."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from rodsense.errors import RodsenseError
+from rodsense.learning.folds import Fold, later_periods
+from rodsense.learning.learners import LEARNERS
+from rodsense.learning.network import Floats, Indices, Network
+from rodsense.learning.paper import paper_learner
+from rodsense.learning.skill import shows_skill
+from rodsense.learning.tuning import HeldOut
+from rodsense.tabular.examples import MIN_ROWS, Examples, Target
+from rodsense.tabular.fitting import fit_target
+from rodsense.tabular.inputs import Inputs
+
+
+class Fit(NamedTuple):
+    networks: Sequence[Network]
+    predict: Callable[[Indices], Floats]
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    y: Floats
+    """[row], or for classes [row, class]."""
+    folds: Sequence[Fold]
+    fit: Callable[[str, bool, int], Fit]
+    """Trains the named learner, tuned or at the paper's settings, for the fold of that number."""
+    ordered: bool
+    groups: Indices | None = None
+    judge_skill: Callable[[HeldOut, bool, Indices | None], bool] = shows_skill
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Train on the early rows, and score each of `count` periods after them."""
+
+    count: int
+    training_share: float = 0.5
+
+    def __call__(self, rows: int) -> list[Fold]:
+        early = round(rows * self.training_share) if 0 < self.training_share < 1 else 0
+        if early < MIN_ROWS or not 1 <= self.count <= rows - early:
+            raise RodsenseError(
+                f"{rows:,} rows cannot be split into a training share of {self.training_share:g} and "
+                f"{self.count} later periods. Training needs {MIN_ROWS} rows, and each period one. "
+                "Change --periods, or give a --train-share between 0 and 1."
+            )
+        return later_periods(rows, self.count, self.training_share)
+
+
+def _fit_table(
+    inputs: Inputs, target: Target, folds: Sequence[Fold], name: str, paper: bool, fold: int
+) -> Fit:
+    learner = paper_learner(name) if paper else LEARNERS[name]
+    fitted = fit_target(learner, inputs, target[folds[fold].train])
+    return Fit(fitted.networks, lambda rows: fitted.predict(inputs, target.rows[rows]))
+
+
+def table_problems(examples: Examples, periods: Periods | None = None) -> list[Problem]:
+    """One for each target. Every learner is trained as `host train --table` would train it."""
+    ordered = examples.layout.ordered
+    if periods and (not ordered or examples.layout.group):
+        raise RodsenseError(
+            "--periods is for one record in time order. Add --ordered, and leave out --group."
+        )
+    problems = []
+    for target in examples.targets:
+        folds = periods(len(target.rows)) if periods else target.folds(ordered)
+        fit = partial(_fit_table, examples.inputs, target, folds)
+        groups = target.groups if examples.layout.group else None
+        problems.append(Problem(target.column.name, target.y, folds, fit, ordered, groups))
+    return problems
