@@ -1,0 +1,1 @@
+"""Training many sites at once, on this machine's cores or on a Dask cluster."""

@@ -1,0 +1,53 @@
+"""Training on this machine's cores."""
+
+import multiprocessing
+import signal
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+from joblib import cpu_count
+
+from rodsense.potline.job import SiteOutcome, train_one, worker_died
+from rodsense.training.options import TrainingOptions
+
+MOST_WORKERS = 8  # each may need 1 GB
+
+
+def _ignore_ctrl_c() -> None:
+    """An idle worker would answer it with a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _train_until_ctrl_c(folder: Path, options: TrainingOptions) -> SiteOutcome:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return train_one(folder, options)
+    finally:
+        _ignore_ctrl_c()
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    """Each has a pool to itself, because a process that dies takes its whole pool with it."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _ignore_ctrl_c)
+
+
+def train_locally(folders: Sequence[Path], options: TrainingOptions) -> Generator[SiteOutcome]:
+    """Each site's outcome, as it finishes."""
+    waiting = list(reversed(folders))
+    idle = [_new_worker() for _ in range(min(len(folders), cpu_count(), MOST_WORKERS))]
+    running: dict[Future[SiteOutcome], tuple[Path, ProcessPoolExecutor]] = {}
+    try:
+        while waiting or running:
+            while waiting and idle:
+                folder, worker = waiting.pop(), idle.pop()
+                running[worker.submit(_train_until_ctrl_c, folder, options)] = folder, worker
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                folder, worker = running.pop(future)
+                died = isinstance(future.exception(), BrokenProcessPool)
+                idle.append(_new_worker() if died else worker)
+                yield worker_died(folder) if died else future.result()
+    finally:
+        for worker in idle + [worker for _, worker in running.values()]:
+            worker.shutdown()
