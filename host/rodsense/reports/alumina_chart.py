@@ -1,0 +1,35 @@
+"""The estimate over time, which both reports draw."""
+
+from datetime import tzinfo
+
+import numpy as np
+from markupsafe import Markup
+
+from rodsense.reports.axes import number_axis, time_axis
+from rodsense.reports.plot import Plot
+from rodsense.series import Floats
+from rodsense.training.result import Replayed
+
+LINE_GAP_S = 150
+
+
+def alumina_chart(
+    estimates: Replayed,
+    samples: dict[str, tuple[Floats, Floats]],
+    span_utc_s: tuple[float, float],
+    zone: tzinfo,
+) -> Markup:
+    """`samples` gives the times and values of the dots of each style."""
+
+    def inside(utc_s: Floats, values: Floats) -> Floats:
+        return values[(utc_s >= span_utc_s[0]) & (utc_s <= span_utc_s[1])]
+
+    utc_s, middle = estimates.utc_s, estimates.alumina_wt_pct
+    low, high = middle - estimates.band_wt_pct, middle + estimates.band_wt_pct
+    shown = [inside(*each) for each in ((utc_s, low), (utc_s, high), *samples.values())]
+    plot = Plot(time_axis(*span_utc_s, zone), number_axis("Alumina, wt%", np.concatenate(shown)))
+    plot.band("band", utc_s, low, high, LINE_GAP_S)
+    plot.band("estimate", utc_s, middle, middle, LINE_GAP_S)
+    for style, (times_s, values) in samples.items():
+        plot.dots(style, times_s, values)
+    return plot.svg("The alumina estimate, its band and the lab samples over time")

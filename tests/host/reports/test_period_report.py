@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from rodsense.reports.episodes import Episode, merged, status_episodes
+from rodsense.service.installing import install
+from rodsense.site import create_site
+from rodsense.times import format_time
+from rodsense_core import status
+from tests.host.reports.imported_cells import imported_site
+from tests.host.reports.pages import Page
+from tests.rig import rig_of
+from tests.shared.images import random_image
+
+RODS = ("<script>", "=1+1", "A3", "A4", "A5")
+SHIFT = ("--from", "2026-03-24 06:00", "--to", "2026-03-24 14:00")  # hours 29 to 37 of the history
+
+
+@pytest.fixture(scope="module")
+def cell(tmp_path_factory):
+    return imported_site(tmp_path_factory.mktemp("电解槽 7"), RODS, cell="<b>7", missing_h=(30, 32))
+
+
+def test_a_shift_of_imported_signals(host, cell):
+    site, history = cell
+    document = host("report", "--site", site.folder, *SHIFT, "--json").json
+    assert (document["from"], document["to"]) == ("2026-03-24T06:00:00+01:00", "2026-03-24T14:00:00+01:00")
+    hours = history.minutes.time_s / 3600
+    stored = ((hours > 29) & (hours <= 30)) | ((hours > 32) & (hours <= 37))
+    true_a = history.minutes.rod_current_a[stored].mean(axis=0)
+    assert [rod["current_a"] for rod in document["rods"]] == approx(true_a, rel=2e-3)
+    assert [rod["coverage"] for rod in document["rods"]] == approx([0.75] * 5, abs=0.005)
+    (gap,) = document["gaps"]
+    assert (gap["from"][11:15], gap["to"][11:15], gap["rods"]) == ("07:0", "09:0", list(RODS))
+
+    page = Page(document["path"])
+    page.check_self_contained()
+    assert page.text.startswith("Cell <b>7: report of 8 h") and "no alumina estimate" in page.text
+    assert float(page.row("<script>")[0]) == approx(true_a[0] / 1000, abs=0.02) and page.row("=1+1")
+    assert "shade load3" in page.charts["Each rod's current over time, against the median rod"]
+
+
+def test_an_old_store_reports_its_last_period_and_replays_its_model(host, tmp_path):
+    site, history = imported_site(tmp_path, ("A1", "A2"))
+    assert host("train", "--site", site.folder, "--json").json["models"][0]["has_skill"]
+    document = host("report", "--site", site.folder, "--last", "12h", "--json").json
+    assert document["to"].startswith("2026-03-26T01:0") and document["gaps"] == []
+    assert document["alumina_wt_pct"] == approx(history.minutes.alumina_wt_pct[-720:].mean(), abs=0.15)
+    page = Page(document["path"])
+    assert "Replayed now from the signals of A1," in page.text and "Rod A2, kA, over time" in page.charts
+    assert page.charts["The alumina estimate, its band and the lab samples over time"]["lab"].count("M") == 10
+
+    (site.lab_folder / "april.csv").write_text("nothing,of use\n1,2\n")
+    result = host("report", "--site", site.folder, "--out", tmp_path / "week.html")
+    assert result.code == 0 and "april.csv" in result.err and "april.csv" in Page(tmp_path / "week.html").text
+
+
+def test_what_boards_said_their_faults_and_their_outage(host, tmp_path):
+    with rig_of(tmp_path, boards=2, paced=False) as rig:
+        start_s = rig.world.start_utc_s
+        rig.record()
+        install(rig.board, random_image(), [])
+        rig.wait(1200)
+        rig.call("sensor_faults", 1, ["lifted tap"])
+        rig.wait(600)
+        rig.call("sensor_faults", 1, [])
+        rig.call("power", 0, False)
+        rig.wait(900)
+        rig.call("power", 0, True)
+        rig.wait(900)
+        rig.record(all_frames=False)
+        said = rig.minutes()
+    rig.site.lab_folder.mkdir(exist_ok=True)
+    rows = [f"{format_time(start_s + after_s, rig.site.timezone)},2.5" for after_s in (600, 900, 1200)]
+    (rig.site.lab_folder / "lab.csv").write_text("\n".join(["time,alumina_wt_pct", *rows]))
+    span = ("--from", format_time(start_s, rig.site.timezone), "--last", "1h")
+    document = host("report", "--site", rig.site.folder, *span, "--json").json
+
+    assert document["alumina_wt_pct"] == approx(np.nanmean(said.alumina_wt_pct), abs=0.01)
+    assert document["score"]["samples"] == 2
+    page = Page(document["path"])
+    listed = {row[2]: (row[1], row[3]) for row in page.rows if len(row) == 4}
+    assert listed["lifted tap"] in (("10 min", "A2"), ("11 min", "A2"))
+    assert listed["no data: the board was off or restarting"] in (("15 min", "A1"), ("16 min", "A1"))
+    assert "As the boards gave it" in page.text and "against 2 lab samples" in page.text
+
+
+def test_a_flickering_alarm_is_one_and_rods_share_an_event():
+    utc_s, bits = 60.0 * np.arange(1, 61), np.zeros(60, np.int64)
+    bits[[10, 11, 14, 40]] = status.LEAN_ALARM | status.FALLBACK
+    first = status_episodes("A1", utc_s, bits, status.ALARMS)
+    second = status_episodes("A2", utc_s[:30] + 20, bits[:30], status.ALARMS)
+    assert merged(first + second) == [
+        Episode("lean alumina", 600, 920, ("A1", "A2")),
+        Episode("lean alumina", 2400, 2460, ("A1",)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--from", "2025-01-01", "--last", "8h"), "Nothing is stored from 2025-01-01"),
+        (("--last", "101d"), "one minute to 100 days"),
+        (("--last", "0"), "one minute to 100 days"),
+        (("--last", "8"), "not a duration"),
+        (("--from", "2026-03-25", "--to", "2026-03-24"), "is not after"),
+        ((*SHIFT, "--last", "8h"), "at most two"),
+        (("--rod", "B9"), "no rod 'B9'"),
+        (("--out", "site.toml"), "must end in .html"),
+    ],
+)
+def test_bad_requests(host, cell, options, message):
+    result = host("report", "--site", cell[0].folder, *options)
+    assert result.code == 1 and message in result.err
+
+
+def test_an_empty_site(host, tmp_path):
+    create_site(tmp_path, "UTC", "", {"A1": 1}, "")
+    assert "Nothing is stored" in host("report", "--site", tmp_path).err
