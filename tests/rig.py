@@ -50,7 +50,7 @@ class Rig:
             if meanwhile:
                 meanwhile(self.laptop.monotonic_s() - started_s)
 
-        chosen = RecordOptions(duration_s=duration_s, all_frames=all_frames, **options)
+        chosen = RecordOptions(duration_s=duration_s, old_frames_s=np.inf if all_frames else 3600, **options)
         with writing(self.site.folder) as store:
             self.recorder = Recorder(
                 self.site, chosen, self.bus, self.laptop, Writer(store), sources, self.told.append

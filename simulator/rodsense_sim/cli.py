@@ -14,6 +14,7 @@ from cyclopts import App, Parameter, Token, convert, validators
 from rich.console import Console
 from rich.progress import Progress
 
+from rodsense_core.settings import Settings
 from rodsense_sim import live, ports, site_files
 from rodsense_sim.cell.design import MAX_ANODES
 from rodsense_sim.instruments import ControllerServer, VoltmeterServer
@@ -140,7 +141,10 @@ def simulate(
         # Boards that join a recorded site must not pass for those that it knows.
         board_seed = seed if is_new else int(start_utc_s)
         world = stack.enter_context(
-            World(boards, seed, board_seed=board_seed, start_utc_s=start_utc_s, paced=paced)
+            # The boards name no cell, so that any site can be tried on them.
+            World(
+                boards, seed, board_seed=board_seed, start_utc_s=start_utc_s, settings=Settings(), paced=paced
+            )
         )
         if not world.runtime.startswith("MicroPython"):
             print(f"No MicroPython is on PATH, so the firmware runs on {world.runtime}.", file=sys.stderr)

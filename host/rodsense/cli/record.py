@@ -118,7 +118,9 @@ def record(
     with _stop_requests() as stop, progress_bar() as progress:
         recording = record(
             loaded,
-            RecordOptions(rod, duration_s, all_frames, trust_clock),
+            RecordOptions(
+                rod, duration_s, math.inf if all_frames else RecordOptions.old_frames_s, trust_clock
+            ),
             lambda message: note(f"{time.strftime('%H:%M:%S')} {message}"),
             progress,
             stop,

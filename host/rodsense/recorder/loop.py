@@ -26,7 +26,7 @@ BACKFILL_COMMIT_S = 1.0
 class RecordOptions:
     rod: str | None = None
     duration_s: float = math.inf
-    all_frames: bool = False
+    old_frames_s: float = 3600  # how far back to fetch the frames that a board holds already
     trust_clock: bool = False
 
 
@@ -45,9 +45,8 @@ class Recorder:
         self._writer = writer
         self._tell = tell
         self._announcer = Announcer(bus, clock, writer, sources, options.trust_clock, tell)
-        old_frames_s = math.inf if options.all_frames else 3600
         self.followers = [
-            Follower(site, rod, Board(bus, rod.address, clock, tries=1), writer, old_frames_s, tell)
+            Follower(site, rod, Board(bus, rod.address, clock, tries=1), writer, options.old_frames_s, tell)
             for rod in site.select(options.rod)
         ]
         self._duration_s = options.duration_s

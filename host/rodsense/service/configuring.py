@@ -21,16 +21,15 @@ def cell_name(settings: Settings) -> str:
     return settings.cell.decode(errors="replace")
 
 
-def settings_for(site: Site, site_rod: Rod, old: Settings | None = None) -> Settings:
-    """What the rod's board should hold. The zero and gain are the board's own, and are kept."""
-    old = old or Settings()
+def settings_for(site: Site, site_rod: Rod, old: Settings, adopt: bool = True) -> Settings:
+    """What the rod's board should hold. It keeps its zero and gain and, without `adopt`, its cell."""
     return Settings(
         site_rod.address,
         ord(site.parity),
         site_rod.probe_wires,
         site_rod.has_voltage_channel,
         site.baud,
-        cell_bytes(site.cell) or old.cell,
+        cell_bytes(site.cell) if adopt and site.cell else old.cell,
         zero_uv=old.zero_uv,
         gain=old.gain,
         **{name: getattr(site_rod, name) for name in rod.LIMITS},
@@ -78,12 +77,13 @@ def configure_board(board: Board, site: Site, site_rod: Rod, adopt: bool = False
     held = board.settings()
     if not adopt:
         check_cell(held, cell_bytes(site.cell))
-    wanted = unpack_settings(settings_for(site, site_rod, held).pack())
+    is_new = bool(board.read().status & status.NOT_CONFIGURED)
+    wanted = unpack_settings(settings_for(site, site_rod, held, adopt or is_new).pack())
     changed = [name for name, value in vars(wanted).items() if value != getattr(held, name)]
     if "address" in changed:
         with suppress(NoReply):
             Board(board.bus, wanted.address, board.clock, tries=2).settings()
             raise BoardError(f"Another board answers at address {wanted.address}. Take it off the bus first.")
-    if changed or board.read().status & status.NOT_CONFIGURED:
+    if changed or is_new:
         save_settings(board, held, wanted)
     return changed

@@ -44,7 +44,7 @@ def refit_rod(
             _noticed_change_utc_s(site, rod) if reading.status & status.ROD_CHANGED else board.clock.utc_s()
         )
     # The board first: a refit on file that the board never heard of would be applied twice by the next try.
-    save_settings(board, held, settings_for(site, fitted, held))
+    save_settings(board, held, settings_for(site, fitted, held, adopt=False))
     old_mm = round(held.tap_spacing_mm, 4)  # the board holds a float32
     refit = Refit(
         rod.name, at_utc_s, board.clock.utc_s(), reading.serial.hex(), old_mm, fitted.tap_spacing_mm
