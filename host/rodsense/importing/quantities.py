@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 
 from rodsense.tables.words import folded
 
@@ -24,8 +25,13 @@ class Quantity:
         return next((unit for unit in self.units if _unit_key(unit) == _unit_key(text)), None)
 
     def is_named(self, words: str, with_rod: bool) -> bool:
-        names = f"{self.names},{self.names_with_rod if with_rod else ''}".split(",")
-        return bool(words) and words.replace(" ", "") in (folded(name).replace(" ", "") for name in names)
+        key = words.replace(" ", "")
+        return key in _name_keys(self.names) or (with_rod and key in _name_keys(self.names_with_rod))
+
+
+@cache
+def _name_keys(names: str) -> set[str]:
+    return {folded(name).replace(" ", "") for name in names.split(",")}
 
 
 def _scaled(factors: dict[str, float]) -> dict[str, tuple[float, float]]:

@@ -54,7 +54,8 @@ class Track:
         series, differing_ms = without_repeats(utc_ms, values)
         report.against_itself.differs_at(differing_ms)
         self._store.add(report.rod, report.meaning.signal, series, report.against_store, self._replace)
-        present_ms = series.utc_ms[~np.isnan(series.values)]
+        missing = np.isnan(series.values)
+        present_ms = series.utc_ms[~missing] if missing.any() else series.utc_ms
         report.values += len(present_ms)
         report.missing += len(series) - len(present_ms)
         if len(present_ms):

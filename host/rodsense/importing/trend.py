@@ -172,7 +172,7 @@ class _SheetImport:
 
     def run(self, progress: Progress) -> None:
         job, place = self._job, self._sheet.place
-        for batch in self._sheet.batches():
+        for batch in self._sheet.read_ahead():
             self._take(batch)
             progress(f"Importing {job.report.path.name}", batch.share_read, 1)
         for track in self._tracks.values():

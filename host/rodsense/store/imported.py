@@ -99,7 +99,7 @@ class Imported:
 
 
 def _present(series: Series) -> int:
-    return int(np.count_nonzero(~np.isnan(series.values)))
+    return len(series) - int(np.count_nonzero(np.isnan(series.values)))
 
 
 @contextmanager

@@ -18,9 +18,10 @@ FEWEST_FOR_NOISE = 3
 _RUN = struct.Struct("<qqIBI")  # first, step, count, bytes of each difference, packed length
 
 
-def _pack_run(numbers: Integers) -> bytes:
+def _pack_run(numbers: NDArray[np.signedinteger[Any]]) -> bytes:
     """Differences in the largest step and the narrowest type that hold them."""
-    differences = np.diff(numbers, prepend=numbers[0])
+    differences = np.zeros_like(numbers)
+    np.subtract(numbers[1:], numbers[:-1], out=differences[1:])
     step = int(np.gcd.reduce(differences[:: len(numbers) // 64 + 1])) or 1
     steps = differences // step
     if step > 1 and (steps * step != differences).any():
@@ -42,7 +43,8 @@ def _unpack_runs(data: bytes) -> list[Integers]:
 
 
 def _in_steps(values: Floats) -> Integers:
-    return np.rint(values * STEPS_PER_UNIT).astype(np.int64)
+    steps = values * STEPS_PER_UNIT
+    return np.rint(steps, out=steps).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Series:
     def pack(self) -> bytes:
         missing = np.isnan(self.values)
         present = self.values[~missing] if missing.any() else self.values
-        runs = [self.utc_ms, missing.astype(np.int64), _in_steps(present)]
+        runs: list[NDArray[Any]] = [self.utc_ms, missing.view(np.int8), _in_steps(present)]
         return b"".join(_pack_run(run) for run in runs if len(run))
 
     @staticmethod
@@ -119,11 +121,17 @@ class Bins:
         if (series.utc_ms[-1] - series.utc_ms[0]) // BIN_MS > len(series) // 8:
             return None
         edges_ms = np.arange(series.utc_ms[0] // BIN_MS, series.utc_ms[-1] // BIN_MS + 1) * BIN_MS
-        starts = np.unique(np.searchsorted(series.utc_ms, edges_ms))
+        starts = np.searchsorted(series.utc_ms, edges_ms)
+        starts = starts[np.diff(starts, prepend=-1) > 0]
         stops = np.append(starts[1:], len(series))
-        counts, means, spreads = Bins.single(series).pooled(starts, stops)
-        noise = np.sqrt(spreads / np.maximum(counts, 1))
-        runs = (series.utc_ms[stops - 1], counts.astype(np.int64), _in_steps(means), _in_steps(noise))
+        values, counts = series.values, stops - starts
+        if (missing := np.isnan(values)).any():
+            values, counts = np.where(missing, 0, values), counts - np.add.reduceat(missing, starts)
+        means, squares = (
+            np.add.reduceat(each, starts) / np.maximum(counts, 1) for each in (values, values**2)
+        )
+        noise = np.sqrt(np.maximum(squares - means**2, 0))
+        runs = (series.utc_ms[stops - 1], counts, _in_steps(means), _in_steps(noise))
         return b"".join(map(_pack_run, runs))
 
     @staticmethod
@@ -139,7 +147,7 @@ class Bins:
                 parts.append(Bins.single(Series.unpack([data])))
         return Bins(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def pooled(self, starts: Integers, stops: Integers) -> tuple[Floats, Floats, Floats]:
+    def _pooled(self, starts: Integers, stops: Integers) -> tuple[Floats, Floats, Floats]:
         """The count, mean and spread of each stretch of bins."""
         edges = np.column_stack([starts, stops]).ravel()
 
@@ -156,7 +164,7 @@ class Bins:
         if not len(self.last_ms) or not len(ends_ms):
             return np.full(len(ends_ms), np.nan), np.full(len(ends_ms), np.nan)
         starts, stops = np.searchsorted(self.last_ms, [ends_ms - MINUTE_MS, ends_ms])
-        counts, means, spreads = self.pooled(starts, stops)
+        counts, means, spreads = self._pooled(starts, stops)
         if (empty := counts == 0).any():
             # Rows a minute apart, with jitter, now and then leave a minute empty.
             means[empty] = Series(self.last_ms, self.means)[self.counts > 0].at(ends_ms[empty] - 1)

@@ -1,6 +1,8 @@
 """A stretch of a table's rows, still as the file has them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -71,9 +73,17 @@ class Sheet:
     names: tuple[str, ...]
     other_names: tuple[tuple[str, ...], ...]  # each column's other header rows, such as its unit
     head: Batch
-    batches: Callable[[], Iterator[Batch]]
+    batches: Callable[[], Generator[Batch, None, None]]
     delimiter: str = ","
     headings: tuple[str, ...] = ()  # the lines above the header
+
+    def read_ahead(self) -> Generator[Batch, None, None]:
+        """The batches, each unpacked and split on another core while the one before is in use."""
+        with closing(self.batches()) as batches, ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(next, batches, None)
+            while (batch := coming.result()) is not None:
+                coming = thread.submit(next, batches, None)
+                yield batch
 
     def whole(self) -> Batch:
         """Every row that is not blank."""

@@ -53,7 +53,8 @@ def text_bytes(texts: pa.Array) -> bytes:
 
 def translated(texts: pa.Array, table: bytes) -> pa.Array:
     data = pa.py_buffer(text_bytes(texts).translate(table))
-    return pa.StringArray.from_buffers(len(texts), texts.buffers()[1], data, offset=texts.offset)
+    validity, starts, _ = texts.buffers()
+    return pa.StringArray.from_buffers(len(texts), starts, data, validity, offset=texts.offset)
 
 
 def shapes_of(texts: pa.Array) -> tuple[list[str], NDArray[np.int32]]:

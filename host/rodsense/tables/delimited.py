@@ -49,7 +49,7 @@ def open_delimited(
     lengths = Counter(len(row) for row in body if any(row)).most_common(1)
     parser = _Parser(place, delimiter, header.names, lengths[0][0] if lengths else len(header.names))
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Generator[Batch, None, None]:
         next_row = header.first_data_row + 1
         for count, (chunk, share_read) in enumerate(chunks()):
             if count == 0:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from rodsense.errors import RodsenseError
 from rodsense.series import Floats
 from rodsense.tables.batch import Batch, Mask, Sheet
-from rodsense.tables.cells import MISSING, plain, shapes_of, translated
+from rodsense.tables.cells import MISSING, plain, shapes_of, text_bytes, translated
 
 _NUMBER = re.compile(
     r"(?P<lead>['$€£¥=\"]{0,2})[-+−–]?"
@@ -73,12 +73,8 @@ class NumberReader:
         """
         cells = batch.columns[column]
         marks = self._column_marks.setdefault(column, set())
-        typed = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-        if typed or (self._decimal != "," and self._sheet.delimiter == "," and "," not in marks):
-            try:
-                return _finite(cells.cast(pa.float64(), safe=False), np.zeros(len(cells), bool))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                pass
+        if (quick := self._all_bare(cells, marks)) is not None:
+            return Numbers(quick, np.zeros(len(cells), bool))
         texts = plain(cells)
         shapes, index = shapes_of(texts)
         forms = _allowed([spelling(shape) for shape in shapes], np.bincount(index), units)
@@ -106,6 +102,22 @@ class NumberReader:
                 values[rows] = np.round(values[rows] * 1000)
         values[np.isinf(values)] = np.nan
         return Numbers(values, unreadable)
+
+    def _all_bare(self, cells: pa.Array, marks: set[str]) -> Floats | None:
+        """The quick way, for a column of nothing but digits and a decimal mark that is already known."""
+        known = (
+            {self._decimal} if self._decimal else marks or ({"."} if self._sheet.delimiter == "," else set())
+        )
+        if pa.types.is_string(cells.type):
+            if known == {","} and b"." not in text_bytes(cells):
+                cells = translated(cells, _COMMA_TO_POINT)
+            elif known != {"."}:
+                return None
+        try:
+            values: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return None
+        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
 
     def _groups_thousands(
         self, mark: str, batch: Batch, column: int, rows: Mask, likely: bool | None
@@ -163,8 +175,3 @@ def _dressed_floats(texts: pa.Array, decimal: str) -> Floats:
     ):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return np.asarray(texts.cast(pa.float64()).to_numpy())
-
-
-def _finite(numbers: pa.Array, unreadable: Mask) -> Numbers:
-    values = numbers.to_numpy(zero_copy_only=False)
-    return Numbers(np.where(np.isinf(values), np.nan, values), unreadable)

@@ -90,6 +90,8 @@ def time_columns(sheet: Sheet, batch: Batch, settings: FileSettings, zone: tzinf
         return columns[0]
 
     moment_rank, moments = best("moment")
+    if len(moments) > 1:
+        moments = _one_if_same(sheet, batch, settings, zone, moments)
     date_rank, dates = best("date")
     clock_rank, clocks = best("clock")
     if dates and clocks and min(date_rank, clock_rank) <= moment_rank:
@@ -109,6 +111,21 @@ def time_columns(sheet: Sheet, batch: Batch, settings: FileSettings, zone: tzinf
         f"{quoted_names(sheet)}. Name it: {_naming('HEADER')}. "
         "For a trend that counts from its start, `host import` takes --start TIME."
     )
+
+
+def _one_if_same(
+    sheet: Sheet, batch: Batch, settings: FileSettings, zone: tzinfo, columns: list[int]
+) -> list[int]:
+    """Exports may give each time twice, as local and as UTC. UTC then serves, since it repeats no hour."""
+    readers = [TimeReader(sheet, settings, zone, column) for column in columns]
+    stamps = [read_stamps(batch.columns[reader.column], reader.zone) for reader in readers]
+    for order in ("dmy", "mdy"):
+        first, *others = (
+            moments_of(each, order, reader.zone) for each, reader in zip(stamps, readers, strict=True)
+        )
+        if all((other.first_ms == first.first_ms)[first.readable].all() for other in others):
+            return [max(readers, key=lambda reader: reader.zone is UTC).column]
+    return columns
 
 
 def _naming(header: str) -> str:

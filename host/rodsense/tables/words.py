@@ -25,13 +25,14 @@ def vocabulary(words: str) -> re.Pattern[str]:
 
     Chinese has no spaces, so its words are found anywhere.
     """
-    patterns = []
+    anywhere: list[str] = []
+    whole: list[str] = []
     for word in words.split(","):
         pattern = " ?".join(
             folded(part) + (r"\w*" if part.endswith("*") else "") for part in word.strip().split()
         )
-        patterns.append(pattern if re.search("[一-鿿]", word) else rf"(?<![a-zа-я]){pattern}(?![a-zа-я])")
-    return re.compile("|".join(patterns))
+        (anywhere if any("一" <= letter <= "鿿" for letter in word) else whole).append(pattern)
+    return re.compile("|".join([*anywhere, f"(?<![a-zа-я])(?:{'|'.join(whole)})(?![a-zа-я])"]))
 
 
 SUMMARY = vocabulary(

@@ -118,6 +118,7 @@ def test_kinds_of_file(site, tmp_path, suffix):
     ("text", "options"),
     [
         ("Date;Time;Anode current [kA];Pot voltage (mV)\n24.03.2026;08:00:00;8,298;4167\n", []),
+        ("Local time,Time (UTC),rod current,voltage\n24/03/2026 08:00,2026-03-24 07:00,8298,4.167\n", []),
         ("时间,导杆电流(A),槽电压\n2026/3/24 8:00,8298,4.167\n", []),
         ("Timestamp,rod_current_ka,Cell Voltage\n,kA,V\n2026-03-24T07:00:00Z,8.298,4.167\n", []),
         ('time,rod_current_a,cell_voltage_v\n3/24/2026 8:00 AM,"8,298",4.167 V\n', []),
