@@ -92,5 +92,5 @@ def build() -> Node:
 if __name__ == "__main__":
     board = build()
     while True:
-        if not board.step():
-            machine.idle()
+        board.step()
+        time.sleep_ms(1)  # until the next system tick; machine.idle() would wake for every byte on the bus

@@ -118,7 +118,7 @@ class Node:
             self._restart_due = True
 
     def step(self) -> bool:
-        """One turn of the main loop. True while there is more to do at once."""
+        """One turn of the main loop. True while it has work in hand."""
         meter, line, frames, journal = self.meter, self._line, self.frames, self.journal
         if meter.step():
             if self._watchdog is None:

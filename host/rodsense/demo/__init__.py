@@ -1,0 +1,1 @@
+"""The whole job on a simulated cell, by the same functions that the commands call."""
