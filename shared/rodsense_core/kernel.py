@@ -22,17 +22,19 @@ TABLE_STEPS = 256
 
 
 @micropython.viper
-def rbf_sum(centres: ptr16, point: ptr16, inputs: int, weights: ptr32, count: int, table: ptr32) -> int:
+def rbf_sum(centres: ptr16, point: ptr16, axis: int, weights: ptr32, count: int, table: ptr32) -> int:
+    # Viper keeps only the first three variables in registers, so the number of inputs arrives in the counter.
+    inputs = axis
     total = 0
     at = 0
     node = 0
     while node < count:
         distance = 0  # 20 bits of fraction; 16 squares of under 2^26 cannot overflow
-        axis = 0
-        while axis < inputs:
-            step = centres[at + axis] - point[axis]
+        axis = inputs
+        while axis:
+            axis -= 1
+            step = centres[axis + at] - point[axis]
             distance += (step * step) >> 4
-            axis += 1
         if distance < 0x1E00000:  # past 2^-30 the response is zero
             index = (distance >> 12) & 0xFF
             response = table[index]

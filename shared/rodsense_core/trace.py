@@ -4,6 +4,7 @@ from rodsense_core.native import const
 
 LEAN_RISES = const(4)
 _SETTLING_MIN = const(10)
+_DISSOLVING_MIN = const(25)
 _ALARM_MIN = const(10)
 
 
@@ -13,13 +14,13 @@ class Trace:
     """
 
     def __init__(self, noise_v: float, lean_v: float, knows_beam: bool) -> None:
-        self._limit_v = max(4.5 * noise_v, 0.008)
+        self._limit_v = max((4.5 if knows_beam else 3.8) * noise_v, 0.008)
         self._lean_v = lean_v
         # Lifting one anode of forty adds some 50 mV. A beam move that is not reported can add nearly as much.
         self._large_v = 0.025 if knows_beam else 0.06
         self._last_v: float | None = None
-        self._moved_v = self._slope_v = self._net_v = self.rise_v = 0.0
-        self._waited = self._steps = self._rising = self.settling = self.lean = 0
+        self._moved_v = self._slope_v = self._net_v = self._onset_v = self.rise_v = 0.0
+        self._waited = self._steps = self._ups = self._rising = self.settling = self.lean = 0
         self._quiet = 2
         self.jumped = self.anode_set = False
 
@@ -57,7 +58,10 @@ class Trace:
             self.rise_v -= surprise_v
             self._quiet = 0
             self._steps += 1
+            self._ups += surprise_v > 0
             self._net_v += surprise_v
+            if self._steps <= 2:
+                self._onset_v = self._net_v
         else:
             self._quiet += 1
         if abs(surprise_v) > limit_v / 2:
@@ -69,7 +73,11 @@ class Trace:
     def _judge_steps(self) -> None:
         """Tapping is a run of steps and an anode change one that stays. A dip in line current comes back."""
         if self._steps > 4 or abs(self._net_v) > self._large_v:
-            self.settling = _SETTLING_MIN if self._quiet > 1 else max(self.settling, 1)
+            self.settling = max(self.settling, _SETTLING_MIN if self._quiet > 1 else 1)
         if self._quiet > 1:
-            self.anode_set = self._steps <= 3 and self._large_v < self._net_v < 0.2
-            self._steps, self._net_v = 0, 0.0
+            # Cover that falls in may then pull the voltage down in steps, but only tapping keeps raising it.
+            self.anode_set = self._ups <= 3 and self._large_v < self._onset_v < 0.2 and not self.lean
+            if self.anode_set:
+                self.settling = _DISSOLVING_MIN
+            self._steps = self._ups = 0
+            self._net_v = 0.0

@@ -1,10 +1,16 @@
 """Model images for tests that need a board to run one, and no training."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rodsense.training import quantising
-from rodsense_core import kernel
+from rodsense_core import image, kernel
 from rodsense_core.calibration import Calibration
+from rodsense_core.features import MAX_WINDOW_MIN, OBSERVER
+from rodsense_core.observer import MAX_OBSERVERS
+
+OBSERVER_SETTINGS = (0.06, 0.0, 0.11, 3.6e-5, 0.0025, 3e-7, 2e-6, -1e-4, 0.25, 0.001)
 
 
 def random_model(seed, centres, inputs):
@@ -32,5 +38,17 @@ def random_image(seed=0, centres=20, inputs=2, fallback=False):
 
 
 def largest_image(seed=0):
-    """A main and a fallback model, each as large as the format allows."""
-    return random_image(seed, kernel.MAX_CENTRES, kernel.MAX_INPUTS, fallback=True)
+    """A main and a fallback model, each as large as the format allows, with the most observers."""
+    main, fallback = (random_model(seed + index, kernel.MAX_CENTRES, kernel.MAX_INPUTS) for index in (0, 1))
+    main = replace(main, features=(*main.features[:-1], OBSERVER))
+    main.low[-1], main.high[-1] = 0, 3
+    observers = [1 / MAX_OBSERVERS, *OBSERVER_SETTINGS] * MAX_OBSERVERS
+    return quantising.pack_image(
+        [
+            quantising.table_section(),
+            quantising.cell_section(Calibration(MAX_WINDOW_MIN, 8000, feed_kg_h=190)),
+            (image.OBSERVERS, 0, quantising.floats(observers)),
+            *quantising.model_sections(0, main),
+            *quantising.model_sections(1, fallback),
+        ]
+    )

@@ -26,10 +26,10 @@ WEIGHT_PENALTY = 1e-6
 
 @dataclass(frozen=True)
 class SiteKelm(Kelm):
-    """The least C all but switches the kernel off. A larger C or gamma would not fit the board's integers."""
+    """The least C all but switches the kernel off. Above the greatest, a lab's error is fitted too."""
 
     tuning_rows: ClassVar[int] = 500
-    cs: tuple[float, ...] = tuple(np.logspace(-2.5, 3, 12).tolist())
+    cs: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
     relative_gammas: tuple[float, ...] = (0.05, 0.2, 0.8, 3.2)
     exact_rows: int = 1500
     max_centres: int = 500

@@ -48,7 +48,7 @@ def _lean_v(rises_v: Floats) -> float:
     """Well above the climb that ends every underfeed, and above what noise can keep up for a few minutes."""
     padded = np.r_[np.zeros(LEAN_RISES), np.nan_to_num(rises_v)]
     usual_peak_v = np.quantile(sliding_window_view(padded, LEAN_RISES).min(axis=1), 0.975)
-    return max(0.003, 3 * float(usual_peak_v), 1.3 * _noise_v(rises_v))
+    return max(0.003 + 0.8 * _noise_v(rises_v), 3 * float(usual_peak_v))
 
 
 def _early(minutes: Minutes, usable: np.ndarray, until_utc_s: float) -> Minutes:
@@ -82,7 +82,7 @@ def _beam_v_mm(rises_v: Floats, moves_mm: Floats) -> float:
     moved_mm, rose_v = moves[:, 2:4].sum(axis=1), rises[:, 2:4].sum(axis=1)
     alone = np.abs(moves[:, [0, 1, 4, 5]]).max(axis=1) < SMALLEST_MOVE_MM / 2
     alone &= (np.abs(moved_mm) > SMALLEST_MOVE_MM) & (np.abs(moved_mm) < 10) & np.isfinite(rose_v)
-    return float(np.median(rose_v[alone] / moved_mm[alone])) if alone.sum() >= 3 else 0.0
+    return float(np.median(rose_v[alone] / moved_mm[alone])) if alone.any() else 0.0
 
 
 def has_context(minutes: Minutes) -> np.ndarray:
@@ -124,6 +124,18 @@ def calibrate(minutes: Minutes, until_utc_s: float, window_min: int, rod_current
     return usual
 
 
+def _crust_wt_pct(excess: Floats, crust: Floats) -> float:
+    """How much cover falls in at an anode change: the feed that the controller then goes without."""
+    since_min = np.r_[-420:0, 150:570]
+    design = np.column_stack([np.ones(len(since_min)), since_min, since_min > 0])
+    changes = np.flatnonzero((crust[1:] > 0.12) & (crust[1:] < 0.15) & (crust[:-1] < 0.01))
+    changes = changes[(changes + since_min[0] >= 0) & (changes + since_min[-1] < len(crust))]
+    fed_wt_pct = RATE_WT_PCT_MIN * np.cumsum(excess)[changes + since_min[:, None]]
+    spared_wt_pct = -(np.linalg.pinv(design) @ fed_wt_pct)[2]
+    # A typical figure counts for three changes, since each is measured roughly.
+    return float(np.clip((spared_wt_pct.sum() + 3 * 0.25) / (len(changes) + 3), 0.03, 0.6))
+
+
 def observer_settings(course: Course, early_rows: int, noise_v: float) -> Floats:
     """The observers, as [observer, setting], from how the voltage answered the feed in the early minutes."""
     excess, _, rises_v, doubt, blind = course.drive[course.steps].T
@@ -142,7 +154,7 @@ def observer_settings(course: Course, early_rows: int, noise_v: float) -> Floats
         "wander": 0.015**2 * 0.9 * noise_v,
         "noise": (0.9 * noise_v) ** 2,
         "drift": float(np.clip(0.7 * drift_v, -5e-4, 5e-4)),
-        "crust": 0.18,
+        "crust": _crust_wt_pct(*course.drive[: course.steps[rows[-1]], :2].T),
         "pull": 0.001,
     }
     factors = [{"tilt": 0.0} | variant for variant in VARIANTS]
