@@ -36,6 +36,7 @@ HEADINGS = {
     "r2": "R²",
     "fraction_of_variance": "Fraction",
 }
+SHARES = ("accuracy", "r2", "fraction_of_variance")
 
 
 def compare(
@@ -145,7 +146,7 @@ def _print(comparison: "Comparison", part: str) -> None:
     entries, problem = comparison.entries, comparison.problem
     metrics = [entry.metrics for entry in entries]
     scores = {
-        heading: _figures([each[name] for each in metrics])
+        heading: _figures([each[name] for each in metrics], like=0.5 if name in SHARES else None)
         for name, heading in HEADINGS.items()
         if name in metrics[0]
     }

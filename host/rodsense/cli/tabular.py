@@ -110,7 +110,7 @@ def _print_target(model: "TableModel", target: "TargetModel") -> None:
     score, fitted = target.score, target.fitted
     best, *others = fitted.settings
     setting = ", ".join(f"{name} {value:.3g}" for name, value in best.items())
-    averaged = f", averaged with {len(others)} settings that score as well" if others else ""
+    averaged = f", in an average of {len(fitted.settings)} settings that score alike" if others else ""
     print(f"\n{target.column.name}: {model.learner} on {score.samples:,} rows")
     print(f"  Chosen: inputs {fitted.view.name}; {setting}{averaged}")
     unseen = (
@@ -125,7 +125,7 @@ def _print_target(model: "TableModel", target: "TargetModel") -> None:
             f"Always answering the commonest class gives {score.commonest_accuracy:.1%}."
         )
     if not score.has_skill:
-        print("  No skill shown: a gain of this size could be chance. Add rows or better inputs before use.")
+        print("  No skill shown: it is not clearly better than that. Add rows or better inputs before use.")
 
 
 def predict_table_command(

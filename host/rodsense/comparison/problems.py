@@ -10,8 +10,6 @@ from rodsense.learning.folds import Fold, later_periods
 from rodsense.learning.learners import LEARNERS
 from rodsense.learning.network import Floats, Indices, Network
 from rodsense.learning.paper import paper_learner
-from rodsense.learning.skill import shows_skill
-from rodsense.learning.tuning import HeldOut
 from rodsense.tabular.examples import MIN_ROWS, Examples, Target
 from rodsense.tabular.fitting import fit_target
 from rodsense.tabular.inputs import Inputs
@@ -32,7 +30,6 @@ class Problem:
     """Trains the named learner, tuned or at the paper's settings, for the fold of that number."""
     ordered: bool
     groups: Indices | None = None
-    judge_skill: Callable[[HeldOut, bool, Indices | None], bool] = shows_skill
 
 
 @dataclass(frozen=True)

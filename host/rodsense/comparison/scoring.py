@@ -14,7 +14,7 @@ from rodsense.learning.learners import LEARNERS, learner_name
 from rodsense.learning.metrics import accuracy, regression_metrics
 from rodsense.learning.network import Floats
 from rodsense.learning.parallel import run_jobs
-from rodsense.learning.skill import beats_mean
+from rodsense.learning.skill import beats_mean, clearly_follows
 from rodsense.learning.tuning import HeldOut
 from rodsense.progress import Progress, no_progress
 
@@ -58,7 +58,7 @@ class Comparison:
         best = self.entries[0]
         kelm = next((entry for entry in self.entries if entry.learner == "kelm"), None)
         if not any(entry.has_skill for entry in self.entries):
-            return "No learner beats the mean by more than chance. Better inputs or more data are needed."
+            return "No learner is clearly better than the mean. Better inputs or more data are needed."
         if kelm is None or kelm is best:
             return f"{best.learner} has the lowest error."
         rival = replace(best.held_out, mean_predictions=kelm.held_out.predictions)
@@ -104,6 +104,6 @@ def compare_learners(
         own = [next(runs) for _ in trainings]
         held_out = HeldOut.of(y, folds, [answer for run in own for answer in run.answers])
         nodes, parameters, train_s, test_s = np.mean([run[1:] for run in own], axis=0).tolist()
-        has_skill = problem.judge_skill(held_out, problem.ordered, problem.groups)
+        has_skill = clearly_follows(held_out, problem.ordered, problem.groups)
         entries.append(Entry(name, held_out, has_skill, round(nodes), round(parameters), train_s, test_s))
     return Comparison(problem, sorted(entries, key=lambda entry: entry.held_out.rmse))

@@ -11,7 +11,6 @@ from rodsense.lab import read_sheets
 from rodsense.learning.folds import Fold
 from rodsense.learning.network import Floats, Indices
 from rodsense.learning.paper import paper_learner
-from rodsense.learning.skill import clearly_follows
 from rodsense.site import Site
 from rodsense.training.examples import Examples
 from rodsense.training.fitting import fit_inputs, site_learner
@@ -64,5 +63,4 @@ def site_problem(
         [Fold(*(np.flatnonzero(np.isin(kept, part)) for part in fold)) for fold in folds],
         partial(_fit, examples, inputs, kept, trainings),
         ordered=True,
-        judge_skill=clearly_follows,
     )

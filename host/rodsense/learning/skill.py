@@ -42,8 +42,3 @@ def clearly_follows(held_out: HeldOut, ordered: bool, groups: Indices | None = N
     mean = held_out.mean_predictions
     nudged = replace(held_out, predictions=mean + 0.01 * (held_out.predictions - mean))
     return held_out.rmse < CLEARLY_BETTER * held_out.mean_rmse and beats_mean(nudged, ordered, groups)
-
-
-def shows_skill(held_out: HeldOut, ordered: bool, groups: Indices | None = None) -> bool:
-    """For a table, which may have few rows and a large gain, or many rows and a small one."""
-    return clearly_follows(held_out, ordered, groups) or beats_mean(held_out, ordered, groups)

@@ -1,7 +1,9 @@
 """A table's columns as numbers. What training learns of a column is kept, to read later tables alike."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,9 +33,9 @@ class Column:
         """[row, width], with NaN where there is no value. What was odd is added to `notes`."""
         name = table.find(self.name)
         if self.classes:
-            places = {label.casefold(): place for place, label in enumerate(self.classes)}
+            places = {_key(label): place for place, label in enumerate(self.classes)}
             labels = _labels(table, name)
-            chosen = np.array([places.get(label.casefold(), -1) for label in labels])
+            chosen = np.array([places.get(_key(label), -1) for label in labels])
             odd = [(table.rows[at], labels[at]) for at in np.flatnonzero(chosen < 0) if labels[at]]
             _note_missing(notes, name, odd, "are none of the classes learnt")
             return np.where(chosen[:, None] < 0, np.nan, np.eye(self.width)[chosen])
@@ -51,6 +53,12 @@ def _note_missing(notes: list[str], name: str, cells: list[tuple[int, str]], pro
         notes.append(f"In '{name}', cells that {problem} count as missing ({len(cells):,}): {first}.")
 
 
+@lru_cache(maxsize=1024)
+def _key(label: str) -> str:
+    """The same for every way of typing a class. Signs stay, since A+ is not A-."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
 def _labels(table: Table, name: str) -> list[str]:
     """Each cell as a class. 1, 1.0 and 1,0 are one class, and so are words that differ only in spacing."""
     texts, values = table.texts(name), table.numbers(name)
@@ -65,14 +73,14 @@ def class_counts(table: Table, name: str) -> Counter[str]:
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for label, count in Counter(filter(None, _labels(table, name))).most_common():
-        counts[spellings.setdefault(label.casefold(), label)] += count
+        counts[spellings.setdefault(_key(label), label)] += count
     return counts
 
 
 def class_numbers(table: Table, name: str) -> list[int]:
     """Each row's class, numbered as they first appear. Empty cells are a class too."""
     numbers: dict[str, int] = {}
-    return [numbers.setdefault(label.casefold(), len(numbers)) for label in _labels(table, name)]
+    return [numbers.setdefault(_key(label), len(numbers)) for label in _labels(table, name)]
 
 
 def number_column(table: Table, name: str) -> Column:

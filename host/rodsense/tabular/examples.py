@@ -12,7 +12,8 @@ from rodsense.learning.folds import FOLDS, Fold, make_folds
 from rodsense.learning.network import Floats, Indices
 from rodsense.site import FileSettings
 from rodsense.tables import Table, read_table
-from rodsense.tables.words import folded
+from rodsense.tables.timing import TIME
+from rodsense.tables.words import folded, split_unit
 from rodsense.tabular.columns import MAX_CLASSES, Column, class_counts, number_column
 from rodsense.tabular.inputs import Inputs, Layout, read_inputs
 from rodsense.text import listing
@@ -21,6 +22,7 @@ MIN_ROWS = 10
 MAX_ROWS = 2_000_000
 MAX_INPUTS = 2000
 MAX_VALUES = 50_000_000
+EARLIEST_SERIAL_DAY = 30_000  # 1982, as Excel counts
 _ROW_NUMBER = re.compile(r"|column \d+|unnamed 0|index|row|n[or]|序号|(.* )?(id|no|number)|sample")
 
 
@@ -75,7 +77,7 @@ def read_examples(
     spoken_for = {*target_names, *_named(table, ignore), group}
     free = [name for name in table.names if name not in spoken_for]
     _check_size(path, len(table), len(free))
-    columns, time = _input_columns(table, free, notes)
+    columns, time = _input_columns(table, free, ordered, notes)
     if not columns:
         raise RodsenseError(
             " ".join([f"{path} has no column to predict from.", *notes, "Add one that varies."])
@@ -83,9 +85,8 @@ def read_examples(
     _check_size(path, len(table), sum(column.width for column in columns))
     layout = Layout(columns, ordered, time if ordered else None, group)
     inputs = read_inputs(table, layout, notes)
-    if gaps := [column.name for column in columns if np.isnan(column.read(table, [])).any()]:
-        filler = "the value before them" if ordered else "the column's usual value"
-        notes.append(f"Missing cells take {filler}, in: {listing(gaps)}.")
+    if gaps := layout.names_where(inputs.missing):
+        notes.append(f"A missing input takes {layout.filler}, in: {listing(gaps)}.")
     found = [_target(table, column, inputs, notes) for column in target_columns]
     if not ordered and not group and (drifting := [each.column.name for each in found if _drifts(each)]):
         notes.append(
@@ -138,12 +139,16 @@ def _target_column(table: Table, name: str, classify: bool) -> Column:
     return Column(name, tuple(sorted(counts)))
 
 
-def _input_columns(table: Table, names: list[str], notes: list[str]) -> tuple[tuple[Column, ...], str | None]:
+def _input_columns(
+    table: Table, names: list[str], ordered: bool, notes: list[str]
+) -> tuple[tuple[Column, ...], str | None]:
     """The columns that can be inputs, and the one that dates the rows."""
     columns, times = [], []
     left_out: dict[str, list[str]] = {}
     for name in names:
         kind, reason = table.kind(name), ""
+        if kind == "number" and _is_clock(name, table.numbers(name), ordered):
+            kind = "time"
         if kind == "number":
             column = number_column(table, name)
             values = column.read(table, [])[:, 0]
@@ -166,6 +171,14 @@ def _input_columns(table: Table, names: list[str], notes: list[str]) -> tuple[tu
             columns.append(column)
     notes.extend(f"Not used as inputs ({reason}): {listing(named)}." for reason, named in left_out.items())
     return tuple(columns), next(iter(times), None)
+
+
+def _is_clock(name: str, values: Floats, ordered: bool) -> bool:
+    """Dates as Excel's or Unix's numbers, or the time since a record began. "Curing time" is an input."""
+    if not folded(name) or TIME.sub("", folded(split_unit(name)[0])).strip():
+        return False
+    values = values[~np.isnan(values)]
+    return bool(values.min() > EARLIEST_SERIAL_DAY or (ordered and np.all(np.diff(values) >= 0)))
 
 
 def _counts_rows(values: Floats) -> bool:

@@ -28,6 +28,15 @@ class Layout:
         """Of each column of the matrix, whether it stands for a text column's class."""
         return np.array([bool(column.classes) for column in self.columns for _ in range(column.width)])
 
+    @property
+    def filler(self) -> str:
+        return "the last value before it" if self.ordered else "its column's usual value"
+
+    def names_where(self, cells: NDArray[np.bool_]) -> list[str]:
+        """The columns that have any of `cells`, a mask of the matrix."""
+        names = np.array([column.name for column in self.columns for _ in range(column.width)])
+        return list(dict.fromkeys(names[cells.any(axis=0)].tolist()))
+
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> "Layout":
         columns = tuple(Column(**column) for column in document["columns"])
@@ -41,20 +50,25 @@ class Inputs:
     is_class: NDArray[np.bool_]
     order: Indices
     """Each row's place in the table."""
-    empty: NDArray[np.bool_]
-    """The rows in which every input is missing."""
+    missing: NDArray[np.bool_]
+    """The cells that had no value, even if they now hold an earlier one."""
     run_starts: Indices | None = None
     """For rows in time order: the earliest row that each may look back to."""
     step_s: float | None = None
     groups: Indices | None = None
 
+    @property
+    def empty(self) -> NDArray[np.bool_]:
+        """The rows in which every input is missing."""
+        return np.asarray(self.missing.all(axis=1))
+
 
 def read_inputs(table: Table, layout: Layout, notes: list[str]) -> Inputs:
     values = np.hstack([column.read(table, notes) for column in layout.columns])
-    empty, order = np.asarray(np.isnan(values).all(axis=1)), np.arange(len(table))
+    missing, order = np.isnan(values), np.arange(len(table))
     groups = np.array(class_numbers(table, table.find(layout.group))) if layout.group else None
     if not layout.ordered:
-        return Inputs(values, layout.is_class, order, empty, groups=groups)
+        return Inputs(values, layout.is_class, order, missing, groups=groups)
 
     times_s = _times_s(table, layout.time)
     if times_s is not None:
@@ -75,7 +89,7 @@ def read_inputs(table: Table, layout: Layout, notes: list[str]) -> Inputs:
             breaks |= steps_s > GAP_STEPS * usual_s
     run_starts = np.maximum.accumulate(np.arange(len(table)) * np.r_[True, breaks])
     return Inputs(
-        _held(values[order], run_starts), layout.is_class, order, empty[order], run_starts, step_s, groups
+        _held(values[order], run_starts), layout.is_class, order, missing[order], run_starts, step_s, groups
     )
 
 

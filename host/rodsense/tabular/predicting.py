@@ -78,7 +78,6 @@ def _check_history(model: TableModel, inputs: Inputs, path: Path, notes: list[st
 
 
 def _note_doubts(model: TableModel, inputs: Inputs, notes: list[str]) -> None:
-    names = np.array([column.name for column in model.layout.columns for _ in range(column.width)])
     beyond = np.zeros(inputs.values.shape, dtype=bool)
     for target in model.targets:
         beyond |= (inputs.values < target.fitted.scaler.low) | (inputs.values > target.fitted.scaler.high)
@@ -89,12 +88,12 @@ def _note_doubts(model: TableModel, inputs: Inputs, notes: list[str]) -> None:
     for cells, what in (
         (beyond, "an input beyond the training range, which counts as its edge"),
         (
-            np.isnan(inputs.values) & ~inputs.empty[:, None],
-            "a missing input, which counts as its usual value",
+            inputs.missing & ~inputs.empty[:, None],
+            f"a missing input, which takes {model.layout.filler}",
         ),
     ):
         if cells.any():
-            columns = listing(dict.fromkeys(names[cells.any(axis=0)]))
+            columns = listing(model.layout.names_where(cells))
             notes.append(f"Rows with {what} ({cells.any(axis=1).sum():,}), in: {columns}.")
     if inputs.empty.any():
         notes.append(f"Rows with no inputs have no answer ({inputs.empty.sum():,}).")

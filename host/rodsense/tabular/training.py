@@ -9,7 +9,7 @@ from rodsense.learning.learners import LEARNERS, learner_name
 from rodsense.learning.metrics import accuracy
 from rodsense.learning.network import Floats
 from rodsense.learning.parallel import run_jobs
-from rodsense.learning.skill import shows_skill
+from rodsense.learning.skill import clearly_follows
 from rodsense.learning.tuning import HeldOut
 from rodsense.progress import Progress, no_progress
 from rodsense.tabular.examples import Examples, Target
@@ -38,7 +38,7 @@ def _train_target(
     jobs += [partial(_held_out_answers, learner, inputs, target, fold) for fold in folds]
     fitted, *answers = run_jobs(jobs, len(target.rows), f"Training for {target.column.name}", progress)
     held_out = HeldOut.of(target.y, folds, answers)
-    has_skill = shows_skill(held_out, ordered, None if inputs.groups is None else target.groups)
+    has_skill = clearly_follows(held_out, ordered, None if inputs.groups is None else target.groups)
     classes = bool(target.column.classes)
     score = Score(
         len(target.rows),

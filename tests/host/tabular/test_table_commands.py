@@ -38,7 +38,7 @@ def test_a_model_with_a_text_column_predicts_new_rows_whatever_their_columns_ord
     assert model["has_skill"]
     assert model["rmse"] < 0.1
     assert model["mean_rmse"] == pytest.approx(kiln().strength.std(), rel=0.03)
-    result = predict(pd.DataFrame({"GRADE": ["Rich ", "lean"], "note": ["a", "b"], "heat": [4.0, 6.5]}))
+    result = predict(pd.DataFrame({"GRADE": ["Rich. ", "ｌｅａｎ"], "note": ["a", "b"], "heat": [4.0, 6.5]}))
     assert result.out.startswith("prediction\n")
     assert_allclose(printed_numbers(result), [11, 13], atol=0.05)
 
@@ -56,6 +56,11 @@ def test_noise_shows_no_skill_even_where_every_row_is_there_twice(train, predict
     assert not model["has_skill"]
     assert model["rmse"] > 0.9 * model["mean_rmse"]
     assert "no skill" in predict(noise).err
+
+
+def test_a_trifling_gain_is_no_skill(train):
+    frame = kiln(30).assign(strength=[0] * 29 + [1])
+    assert not train(frame, "strength", "--ordered").json["models"][0]["has_skill"]
 
 
 def test_columns_that_cannot_be_inputs_are_named_and_left_out(train):
@@ -140,6 +145,16 @@ def test_a_dead_time_is_found_however_dated_rows_are_arranged(train, predict, ar
     with_history = new.index >= 9
     answers = printed_numbers(predict(new.drop(columns="outlet")))
     assert_allclose(answers[with_history], new.outlet[with_history], atol=0.08)
+
+
+@pytest.mark.parametrize(
+    "clock", [46_100 + np.arange(60) / 1440, 1.78e9 + 60 * np.arange(60), 0.5 * np.arange(60)]
+)
+def test_a_time_given_as_a_number_is_no_input(train, clock):
+    result = train(pipe(60, delay=1).assign(time=clock), "outlet", "--ordered", "--learner", "ridge")
+    (model,) = result.json["models"]
+    assert model["inputs"] == ["inlet"]
+    assert model["rmse"] < 0.3 * model["mean_rmse"]
 
 
 def test_rows_without_a_lab_value_still_serve_as_history(train):
