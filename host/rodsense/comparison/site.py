@@ -14,9 +14,9 @@ from rodsense.learning.paper import paper_learner
 from rodsense.site import Site
 from rodsense.training.examples import Examples
 from rodsense.training.fitting import fit_inputs, site_learner
+from rodsense.training.gathering import allowed_inputs, site_examples
 from rodsense.training.linear import outliers
 from rodsense.training.options import DEFAULT_OPTIONS, Inputs, TrainingOptions
-from rodsense.training.train import allowed_inputs, site_examples
 from rodsense.training.validation import later_folds
 
 

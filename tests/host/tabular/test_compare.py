@@ -95,7 +95,7 @@ def test_classes_get_an_accuracy_and_odd_headers_stay_text(compare):
     )
     assert result.out.startswith(name)
     assert "Accuracy" in result.out
-    assert result.out.splitlines()[2].split()[::2] == ["ridge", "1.000"]
+    assert result.out.splitlines()[2].split()[::2] == ["ridge", "1.0000"]
 
 
 @pytest.mark.parametrize(
