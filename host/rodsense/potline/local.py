@@ -2,10 +2,13 @@
 
 import multiprocessing
 import signal
-from collections.abc import Generator, Sequence
+import threading
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from joblib import cpu_count
 
@@ -15,22 +18,28 @@ from rodsense.training.options import TrainingOptions
 MOST_WORKERS = 8  # each may need 1 GB
 
 
-def _ignore_ctrl_c() -> None:
-    """An idle worker would answer it with a traceback."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextmanager
+def _on_ctrl_c(handler: Any) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # only that one may set a handler
+        yield
+        return
+    before = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _train_until_ctrl_c(folder: Path, options: TrainingOptions) -> SiteOutcome:
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
+    with _on_ctrl_c(signal.default_int_handler):
         return train_one(folder, options)
-    finally:
-        _ignore_ctrl_c()
 
 
 def _new_worker() -> ProcessPoolExecutor:
     """Each has a pool to itself, because a process that dies takes its whole pool with it."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _ignore_ctrl_c)
+    return ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
 
 
 def train_locally(folders: Sequence[Path], options: TrainingOptions) -> Generator[SiteOutcome]:
@@ -42,7 +51,9 @@ def train_locally(folders: Sequence[Path], options: TrainingOptions) -> Generato
         while waiting or running:
             while waiting and idle:
                 folder, worker = waiting.pop(), idle.pop()
-                running[worker.submit(_train_until_ctrl_c, folder, options)] = folder, worker
+                # A worker that is starting or idle would answer Ctrl-C with a traceback. It inherits this.
+                with _on_ctrl_c(signal.SIG_IGN):
+                    running[worker.submit(_train_until_ctrl_c, folder, options)] = folder, worker
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 folder, worker = running.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
