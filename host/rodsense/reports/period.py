@@ -42,7 +42,6 @@ class RodFigures:
     high_current_a: float
     temperature_c: float
     alumina_wt_pct: float
-    is_replayed: bool  # its board gave no estimate, so the newest model was run on its signals
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,8 @@ class Period:
     end_utc_s: float
     rods: list[RodFigures]
     estimates: Replayed  # the cell's
+    replayed_rods: list[str]  # no board ran a model, so the newest was run on their signals
+    rods_without_model: list[str]  # their usual current is not known, and so nor is an overload
     rod_current_a: Floats  # [rod, minute]
     cell_voltage_v: Floats
     alarms: list[Episode]
@@ -122,7 +123,7 @@ def summarise_period(
     for row, rod in enumerate(rods):
         progress("Reading the rods", row, len(rods))
         minutes = load_minutes(site, rod.name, start_utc_s + 1, end_utc_s)
-        estimates, is_replayed = estimator.of(rod, minutes)
+        estimates = estimator.of(rod, minutes)
         at = column(minutes.utc_s)
         current_a[row, at], voltage_v[row, at] = minutes.rod_current_a, minutes.cell_voltage_v
         at = column(estimates.utc_s)
@@ -137,9 +138,7 @@ def summarise_period(
             finite_mean(each) for each in (measured_a, minutes.rod_temperature_c, estimates.alumina_wt_pct)
         ]
         coverage = min(1.0, len(minutes) / count)
-        figures.append(
-            RodFigures(rod.name, coverage, means[0], low_a, high_a, means[1], means[2], is_replayed)
-        )
+        figures.append(RodFigures(rod.name, coverage, means[0], low_a, high_a, means[1], means[2]))
         alarms += status_episodes(rod.name, estimates.utc_s, estimates.status, _ALARM_BITS)
         faults += status_episodes(rod.name, minutes.utc_s, minutes.status, _FAULT_BITS)
         gaps += gap_episodes(rod.name, minutes, recorded_gaps(site, rod.name), (start_utc_s, end_utc_s))
@@ -167,6 +166,8 @@ def summarise_period(
         end_utc_s,
         figures,
         _headlines(utc_s, alumina_wt_pct, band_wt_pct, statuses),
+        estimator.replayed_rods,
+        estimator.rods_without_model,
         current_a,
         median_of_rods(voltage_v),
         merged(alarms),

@@ -1,4 +1,4 @@
-"""Each rod's estimates for a report: what its board said or, where none ran a model, a replay."""
+"""Each rod's estimates and alarms for a report: what its board said or, where none did, a replay."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -9,33 +9,48 @@ import numpy as np
 from rodsense.replay import replay
 from rodsense.series import Minutes
 from rodsense.site import Rod, Site
-from rodsense.training.course import each_minute
+from rodsense.training.course import each_minute, follow
 from rodsense.training.models import newest_model
 from rodsense.training.result import Replayed
 from rodsense_core.alarms import AnodeAlarms
+from rodsense_core.calibration import Calibration
 from rodsense_core.minute import MINUTE_S
 
 FEWEST_NEW_MINUTES = 10
 
 
 class RodEstimates:
-    """Rods share the voltage and feed, so a model is replayed on a second rod only to fill gaps."""
+    """Rods share the voltage and feed, so the cell is followed on a second rod only to fill gaps."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._replayed_minutes: dict[Path, set[float]] = defaultdict(set)
+        self._followed_minutes: dict[Path | None, set[float]] = defaultdict(set)
+        self.replayed_rods: list[str] = []
+        self.rods_without_model: list[str] = []
 
-    def of(self, rod: Rod, minutes: Minutes) -> tuple[Replayed, bool]:
-        """The estimates and alarms, and whether the estimates are a replay's."""
+    def of(self, rod: Rod, minutes: Minutes) -> Replayed:
         said = Replayed(minutes.utc_s, minutes.alumina_wt_pct, minutes.band_wt_pct, minutes.status)
-        model = newest_model(self._site, rod.name) if len(minutes) and not minutes.model_id.any() else None
-        if model is None or not model.has_skill:
-            return said, False
-        done = self._replayed_minutes[model.path]
-        new = set((minutes.utc_s[np.isfinite(minutes.cell_voltage_v)] // MINUTE_S).tolist()) - done
-        if len(new) >= (FEWEST_NEW_MINUTES if done else 1):
-            done |= new
-            replayed = replay(model, self._site, rod.name, minutes.utc_s[0], minutes.utc_s[-1])
-            return replace(replayed, status=replayed.status | minutes.status), True
-        alarms = np.fromiter(map(AnodeAlarms(model.calibration).step, each_minute(minutes)), np.int64)
-        return replace(said, status=said.status | alarms), False
+        if minutes.model_id.all():
+            return said
+        model = newest_model(self._site, rod.name)
+        if model is None and not minutes.model_id.any():
+            self.rods_without_model.append(rod.name)
+        calibration = model.calibration if model else Calibration()
+        bits = np.fromiter(map(AnodeAlarms(calibration).step, each_minute(minutes)), np.int64)
+        if self._adds_minutes(minutes, model.path if model else None):
+            if model and model.has_skill and not minutes.model_id.any():
+                self.replayed_rods.append(rod.name)
+                said = replay(model, self._site, rod.name, minutes.utc_s[0], minutes.utc_s[-1])
+                bits |= said.status
+            else:
+                bits |= follow(calibration, minutes).status
+        return replace(said, status=minutes.status | np.where(minutes.model_id, 0, bits))
+
+    def _adds_minutes(self, minutes: Minutes, model: Path | None) -> bool:
+        done = self._followed_minutes[model]
+        wanted = np.isfinite(minutes.cell_voltage_v) & (minutes.model_id == 0)
+        new = set((minutes.utc_s[wanted] // MINUTE_S).tolist()) - done
+        if len(new) < (FEWEST_NEW_MINUTES if done else 1):
+            return False
+        done |= new
+        return True

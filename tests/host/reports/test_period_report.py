@@ -3,13 +3,12 @@ import pytest
 from pytest import approx
 
 from rodsense.reports.episodes import Episode, merged, status_episodes
-from rodsense.service.installing import install
 from rodsense.site import create_site
 from rodsense.times import format_time
 from rodsense_core import status
 from tests.host.reports.imported_cells import imported_site
 from tests.host.reports.pages import Page
-from tests.rig import rig_of
+from tests.rig import install, rig_of
 from tests.shared.images import random_image
 
 RODS = ("<script>", "=1+1", "A3", "A4", "A5")
@@ -117,3 +116,18 @@ def test_bad_requests(host, cell, options, message):
 def test_an_empty_site(host, tmp_path):
     create_site(tmp_path, "UTC", "", {"A1": 1}, "")
     assert "Nothing is stored" in host("report", "--site", tmp_path).err
+
+
+def test_imported_signals_raise_alarms_with_no_model(host, tmp_path):
+    create_site(tmp_path, "UTC", "", {"A1": 1}, "")
+    rows = [
+        f"2026-03-24 {at // 60:02}:{at % 60:02},{5 if at // 30 == 2 else 8000},{25 if at // 2 == 75 else 4}"
+        for at in range(240)
+    ]
+    (tmp_path / "trend.csv").write_text("\n".join(["time,rod_current_a,cell_voltage_v", *rows]))
+    assert host("import", tmp_path / "trend.csv", "--site", tmp_path).code == 0
+    document = host("report", "--site", tmp_path, "--last", "8h", "--json").json
+    alarms = [(alarm["what"], alarm["from"][11:15]) for alarm in document["alarms"]]
+    assert alarms == [("anode idle", "01:0"), ("anode effect", "02:3")]
+    page = Page(document["path"])
+    assert "With no model" in page.text and "Peaks are cut at 4." in page.text
