@@ -1,6 +1,5 @@
 """The reference board, a pyboard v1.1. Only this file knows pins and buses."""
 
-import gc
 import os
 import time
 
@@ -32,8 +31,6 @@ FLASH_SPI = 2  # Y6 clock, Y7 in, Y8 out
 BUS_UART = 6  # Y1 out, Y2 in
 SAMPLE_TIMER = 7
 WATCHDOG_MS = 8000
-# Collecting early keeps what lives on in the heap's low holes, and so leaves room for a buffer after weeks.
-COLLECT_EVERY_BYTES = 4096
 
 
 def _output(name: str, level: int) -> "machine.Pin":
@@ -52,7 +49,6 @@ def open_state() -> State:
 
 def build() -> Node:
     micropython.alloc_emergency_exception_buf(100)
-    gc.threshold(COLLECT_EVERY_BYTES)  # type: ignore[attr-defined]
     drive = _output("bus_drive", 0)
     state = open_state()
     settings = state.settings

@@ -12,6 +12,7 @@ from rodsense.bus.ports import Line
 from rodsense.progress import no_progress
 from rodsense.recorder.loop import Recorder, RecordOptions
 from rodsense.series import Frames
+from rodsense.service import installing
 from rodsense.site import create_site
 from rodsense.store.database import reading, writing
 from rodsense.store.recorded import recorded_frames, recorded_minutes
@@ -106,3 +107,11 @@ def start_log_at(rig, number):
     """Make a board that is off go on from this batch, the first of a sector, as if it had run for days."""
     slot = struct.pack(">II228x", number, 1 << 28 | 1 << 8)
     rig.call("poke_flash", 0, FRAMES_AT + number % (3328 * 16) * 256, (slot + crc32(slot).to_bytes(4)).hex())
+
+
+def install(board, image, vectors=()):
+    """The steps of a push, for one board."""
+    if is_new := installing.prepare(board, image):
+        installing.broadcast_image(board.bus, image)
+        installing.finish(board, image, vectors)
+    return is_new

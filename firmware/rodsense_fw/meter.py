@@ -56,9 +56,10 @@ class Meter:
 
     def step(self) -> bool:
         """Take what the handler has queued, and say whether there was any."""
-        sampler, queue = self._sampler, self._sampler.queue
+        sampler = self._sampler
         if sampler.count == self.taken & COUNT_MASK:
             return False
+        queue = sampler.queue
         while behind := (sampler.count - self.taken) & COUNT_MASK:
             if behind < QUEUE_SAMPLES - 1:
                 at = self.taken % QUEUE_SAMPLES * SAMPLE_WORDS
@@ -92,7 +93,8 @@ class Meter:
 
         records.put_frame(self._batch, index, drop_code, voltage_code)
         self._batch_faults |= drop_fault | voltage_fault
-        self.drop_uv, self.current_a = drop_uv, amperes
+        self.drop_uv = drop_uv
+        self.current_a = amperes
         self.voltage_v = voltage_code * VOLTAGE_STEP_V if voltage_code else NAN
         self._current.add(amperes)
         self._voltage.add(self.voltage_v)

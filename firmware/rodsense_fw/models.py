@@ -12,26 +12,27 @@ if TYPE_CHECKING:
     from rodsense_fw.estimator import Estimator
     from rodsense_fw.state import Slot, State
 
-_PATIENCE_SAMPLES = const(150)
+_TRIAL_SAMPLES = const(150)
+_UPLOAD_SAMPLES = const(3000)  # one broadcast serves a whole cell, whose boards then wait their turn
 
 
 class Models:
     def __init__(self, state: "State", estimator: "Estimator") -> None:
         self._state = state
         self._estimator = estimator
-        self._upload_sector = self._uploaded = self._erased = self._idle_since = 0
+        self._upload_sector = self.uploaded = self._erased = self._idle_since = 0
         self.trial: Slot | None = None
 
     def begin_upload(self) -> None:
         self.drop_trial()
         in_use = (self._state.model[0], self._state.previous_model[0])
         self._upload_sector = min(sector for sector in MODEL_SECTORS if sector not in in_use)
-        self._uploaded = self._erased = 0
+        self.uploaded = self._erased = 0
 
     def upload(self, offset: int, data: memoryview) -> None:
         """Pieces come in order. One may come twice, after a lost reply, and is then written over itself."""
         end = offset + len(data)
-        if not self._upload_sector or offset > self._uploaded or end > MAX_IMAGE_BYTES + 1:
+        if not self._upload_sector or offset > self.uploaded or end > MAX_IMAGE_BYTES + 1:
             raise Refusal(registers.ILLEGAL_ADDRESS)
         flash, start = self._state.flash, self._upload_sector * SECTOR_BYTES
         if end > self._erased:
@@ -39,10 +40,10 @@ class Models:
             self._erased += SECTOR_BYTES
         if not flash.program(start + offset, data):
             raise Refusal(registers.DEVICE_FAILURE)
-        self._uploaded = max(self._uploaded, end)
+        self.uploaded = max(self.uploaded, end)
 
     def try_upload(self, length: int, image_crc32: int) -> None:
-        if not self._upload_sector or not 0 < length <= min(self._uploaded, MAX_IMAGE_BYTES):
+        if not self._upload_sector or not 0 < length <= min(self.uploaded, MAX_IMAGE_BYTES):
             raise Refusal(registers.ILLEGAL_VALUE)
         self.trial = (self._upload_sector, length, image_crc32)
         self._upload_sector = 0
@@ -81,5 +82,5 @@ class Models:
         self._idle_since = sample
 
     def give_up_if_idle(self, sample: int) -> None:
-        if sample - self._idle_since > _PATIENCE_SAMPLES:
+        if sample - self._idle_since > (_TRIAL_SAMPLES if self.trial else _UPLOAD_SAMPLES):
             self.drop_trial()

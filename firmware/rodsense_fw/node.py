@@ -118,8 +118,9 @@ class Node:
             self._restart_due = True
 
     def step(self) -> bool:
-        """One turn of the main loop. True while it has work in hand."""
-        meter, line, frames, journal = self.meter, self._line, self.frames, self.journal
+        """One turn of the main loop. True while it has work in hand. An idle turn allocates nothing."""
+        meter = self.meter
+        line = self._line
         if meter.step():
             if self._watchdog is None:
                 self._watchdog = self._start_watchdog()
@@ -131,9 +132,9 @@ class Node:
             reply = self._server.hear(line.buffer, length)
             if reply is not None:
                 line.send(reply)
-        if frames.waiting or journal.waiting:
-            frames.flush()
-            journal.flush()
+        if self.frames.waiting or self.journal.waiting:
+            self.frames.flush()
+            self.journal.flush()
             return True
         if self._restart_due:
             self._restart()

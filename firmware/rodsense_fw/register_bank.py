@@ -24,6 +24,7 @@ _READABLE = (
     (registers.SETTINGS, SETTINGS_BYTES // 2),
     (registers.WINDOW, 125),
     (registers.EVALUATE, 3),
+    (registers.UPLOADED, 1),
 )
 
 
@@ -99,6 +100,8 @@ class RegisterBank:
             block = struct.pack(">H", max(0, node.blink_until - node.meter.taken + 9) // 10)
         elif start == registers.SETTINGS:
             block = node.state.settings.pack()
+        elif start == registers.UPLOADED:
+            block = struct.pack(">H", node.models.uploaded)
         else:
             block = self._result
         at = 2 * (register - start)
@@ -141,6 +144,10 @@ class RegisterBank:
                 node.meter.context.put(offset // 2 + index, value, node.meter.taken)
         elif register == registers.BLINK and length == 2:
             node.blink_until = node.meter.taken + 10 * (data[0] << 8 | data[1])
+        elif register >= registers.UPLOAD:
+            node.frames.drain()  # frames come before an erase of ours
+            node.models.upload(2 * (register - registers.UPLOAD), data)
+            node.models.note_activity(node.meter.taken)
         elif broadcast:
             raise Refusal(ILLEGAL_ADDRESS)
         elif register == registers.WINDOW and length == 10:
@@ -152,10 +159,6 @@ class RegisterBank:
             self._evaluate(data)
         elif register == registers.COMMAND and length >= 6:
             self._command(bytes(data))
-        elif register >= registers.UPLOAD:
-            node.frames.drain()  # frames come before an erase of ours
-            node.models.upload(2 * (register - registers.UPLOAD), data)
-            node.models.note_activity(node.meter.taken)
         else:
             raise Refusal(ILLEGAL_ADDRESS)
 

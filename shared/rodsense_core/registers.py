@@ -29,6 +29,7 @@ WINDOW_FORMAT = ">IBBI"
 WINDOW_HEADER_BYTES = 10
 EVALUATE = 0x0500
 RESULT_FORMAT = ">Hi"  # CRC-16 of the question, kernel sum
+UPLOADED = 0x0600  # bytes of the image that have arrived with no hole
 UPLOAD = 0x4000
 
 # Streams

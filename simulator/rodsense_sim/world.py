@@ -93,7 +93,7 @@ class World:
 
     def commission(self, board: int, address: int, **changes: Any) -> None:
         """Give a board its settings as `host flash` would, and start it."""
-        settings = vars(self.settings) | {"address": address} | changes
+        settings: dict[str, Any] = vars(self.settings) | {"address": address} | changes
         self.rack.call("commission", board, settings | {"cell": settings["cell"].hex()})
         self.rack.call("power", board, True)
 

@@ -181,6 +181,11 @@ def test_no_sample_is_missed_through_slow_erases_long_replies_and_wraps(make_rig
     assert not (frames.status & status.SAMPLES_MISSED).any()
 
 
+def test_an_idle_turn_of_the_main_loop_allocates_nothing(rig):
+    rig.call("allocated_by_idle_turns", 5)
+    assert rig.call("allocated_by_idle_turns", 100) == 0
+
+
 def test_the_firmware_gives_the_same_frames_on_cpython(tmp_path, micropython):
     stored = []
     for on_cpython in (False, True):

@@ -3,9 +3,9 @@ import struct
 
 import pytest
 
-from rodsense.service.installing import install
 from rodsense_core.crc import crc16
 from rodsense_sim.plc import with_crc
+from tests.rig import install
 from tests.shared.images import random_image
 
 
@@ -87,7 +87,7 @@ def mutated(dice, frame):
 def test_random_and_mutated_frames_change_nothing(rig, mocker, count):
     sent = mocker.spy(rig.laptop, "write")
     for seed in (0, 1):
-        install(rig.board, random_image(seed), [])
+        install(rig.board, random_image(seed))
     rig.board.command(1, rig.board.settings().pack())
     rig.board.fetch(rig.board.read().log_id, 1, 0)
     rig.board.blink(1)

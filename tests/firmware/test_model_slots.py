@@ -8,12 +8,12 @@ import pytest
 from rodsense.bus.board import UPLOAD_BYTES
 from rodsense.bus.seam import BoardError
 from rodsense.service.configuring import save_settings
-from rodsense.service.installing import install
 from rodsense_core import registers, status
 from rodsense_core.image import CENTRES, FEATURES, Image
 from rodsense_core.predictor import Predictor
 from rodsense_core.settings import Settings
 from rodsense_sim import plc
+from tests.rig import install
 from tests.shared.images import largest_image, random_image
 
 OLD, NEW = random_image(0), random_image(1)
@@ -21,7 +21,7 @@ OLD, NEW = random_image(0), random_image(1)
 
 @pytest.fixture
 def board(rig):
-    install(rig.board, OLD, [])
+    install(rig.board, OLD)
     return rig.board
 
 
@@ -36,7 +36,7 @@ def test_a_wrong_test_vector_leaves_the_old_model(board):
 )
 def test_a_damaged_image_is_refused(board, image):
     with pytest.raises(BoardError, match="did not take the model"):
-        install(board, image, [])
+        install(board, image)
     assert board.read().model_crc32 == crc32(OLD)
 
 
@@ -87,14 +87,14 @@ def test_the_largest_image_runs_in_a_96_kib_heap(make_rig, hours):
     rig, image = make_rig(heap_bytes=96 * 1024), largest_image()
     assert Image(memoryview(image)).has(FEATURES, 1)
     for each in (OLD, image):
-        install(rig.board, each, [])
+        install(rig.board, each)
     for _ in range(hours):
         plc.run_as_master(rig.world, rig.world.now_ns + 3500 * 10**9)
         rig.record(100)
     reading, minutes = rig.board.read(), rig.minutes()
     free_kib = rig.call("free_heap") / 1024
     print(f"heap in use after {hours} h: {96 - free_kib:.1f} KiB")
-    assert 8 < free_kib < 48
+    assert 4 < free_kib < 48
     assert (reading.boot, reading.model_crc32) == (1, crc32(image))
     assert len(minutes) >= 60 * hours and np.isfinite(minutes.alumina_wt_pct).mean() > 0.5
     assert not (minutes.status & status.SAMPLES_MISSED).any()

@@ -7,9 +7,9 @@ import pytest
 
 from rodsense.bus.seam import BoardError
 from rodsense.service.configuring import save_settings
-from rodsense.service.installing import install, read_when_ready, roll_back
+from rodsense.service.installing import read_when_ready, roll_back
 from rodsense_core.settings import Settings
-from tests.rig import logged_batches, stored_batches
+from tests.rig import install, logged_batches, stored_batches
 from tests.shared.images import random_image
 
 
@@ -25,7 +25,7 @@ def arm_cut(rig, dice, most_operations):
 def test_power_cuts_leave_everything_whole(rig, cuts):
     dice, board = random.Random(cuts), rig.board
     images = [random_image(seed) for seed in range(3)]
-    install(board, images[0], [])
+    install(board, images[0])
     rig.record()
     ends_ns, outcomes = {}, set()
     for cut in range(cuts):
@@ -38,7 +38,7 @@ def test_power_cuts_leave_everything_whole(rig, cuts):
             if activity == "settings":
                 save_settings(board, settings, wanted)
             elif activity == "push":
-                install(board, image, [])
+                install(board, image)
         while rig.call("truth", 0)["on"]:
             rig.wait(2)
         ends_ns[before.boot] = rig.call("truth", 0)["off_since_ns"]
@@ -68,7 +68,7 @@ def test_power_cuts_leave_everything_whole(rig, cuts):
 
 def test_prediction_resumes_by_itself_after_a_reset(rig):
     rig.record()
-    install(rig.board, random_image(0), [])
+    install(rig.board, random_image(0))
     rig.wait(600 - rig.laptop.monotonic_s() + 3)
     before = rig.board.read()
     rig.call("power", 0, False)
@@ -89,7 +89,7 @@ def test_rollback_swaps_the_two_models(rig):
     first, second = random_image(0), random_image(1)
     with pytest.raises(BoardError, match="no earlier model"):
         roll_back(rig.board)
-    assert [install(rig.board, image, []) for image in (first, second, second)] == [True, True, False]
+    assert [install(rig.board, image) for image in (first, second, second)] == [True, True, False]
     for expected in (first, second):
         roll_back(rig.board)
         assert rig.board.read().model_crc32 == crc32(expected)

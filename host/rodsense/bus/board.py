@@ -127,6 +127,11 @@ class Board:
     def upload(self, offset: int, piece: bytes) -> None:
         self._write(registers.UPLOAD + offset // 2, piece + b"\xff" * (len(piece) % 2))
 
+    def uploaded(self) -> int:
+        return int.from_bytes(
+            self._ask(Request(self.address, registers.UPLOADED, 1, patience_s=FLASH_PATIENCE_S))
+        )
+
     def evaluate(self, model_index: int, coordinates: Sequence[int]) -> int:
         """The raw sum of the board's integer kernel."""
         question = struct.pack(f">{1 + len(coordinates)}H", model_index, *coordinates)

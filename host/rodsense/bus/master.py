@@ -59,7 +59,7 @@ class Master:
         self._is_open = False
         self._transaction = 0
         self._quiet_from_s = 0.0
-        self._sent: deque[bytes] = deque(maxlen=8)
+        self._sent: deque[bytes] = deque(maxlen=64)  # an adapter may echo them, and late
         self._unexplained = b""
         self._started_s = clock.monotonic_s()
         self._traffic = Traffic()
@@ -128,7 +128,7 @@ class Master:
         sent_s = clock.monotonic_s()
         traffic.requests += 1
         if request.address == BROADCAST:
-            clock.sleep(len(frame) * self._byte_s + BROADCAST_PAUSE_S)
+            clock.sleep(len(frame) * self.line.byte_s + BROADCAST_PAUSE_S)
             return b""
 
         body_bytes = 3 + 2 * request.read_count if request.read_count else 6

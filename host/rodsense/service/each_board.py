@@ -6,11 +6,11 @@ from typing import Generic, TypeVar
 
 from rodsense.bus.board import Board
 from rodsense.bus.seam import BoardError, Bus
-from rodsense.clock import SYSTEM_CLOCK, Clock
 from rodsense.errors import RodsenseError
 from rodsense.site import Rod, Site
 
 Value = TypeVar("Value")
+Earlier = TypeVar("Earlier")
 
 
 @dataclass(frozen=True)
@@ -35,19 +35,29 @@ def one_rod(site: Site, name: str | None) -> Rod:
 
 
 def each_board(
-    bus: Bus,
-    rods: Sequence[Rod],
-    work: Callable[[Rod, Board], Value],
-    clock: Clock = SYSTEM_CLOCK,
-    tries: int = Board.tries,
+    bus: Bus, rods: Sequence[Rod], work: Callable[[Rod, Board], Value], tries: int = Board.tries
 ) -> list[Outcome[Value]]:
     outcomes: list[Outcome[Value]] = []
     for rod in rods:
         try:
-            outcomes.append(Outcome(rod, work(rod, Board(bus, rod.address, clock, tries))))
+            outcomes.append(Outcome(rod, work(rod, Board(bus, rod.address, tries=tries))))
         except BoardError as error:
             outcomes.append(Outcome(rod, problem=str(error)))
     return outcomes
+
+
+def go_on(
+    bus: Bus, outcomes: Sequence[Outcome[Earlier]], work: Callable[[Rod, Board, Earlier], Value]
+) -> list[Outcome[Value]]:
+    """A further step, for the boards that came through the last."""
+    earlier = {outcome.rod: outcome for outcome in outcomes}
+
+    def step(rod: Rod, board: Board) -> Value:
+        if (value := earlier[rod].value) is None:
+            raise BoardError(earlier[rod].problem)
+        return work(rod, board, value)
+
+    return each_board(bus, list(earlier), step)
 
 
 def raise_for_failures(outcomes: Sequence[Outcome[Value]]) -> None:

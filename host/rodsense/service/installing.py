@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from rodsense.bus.board import UPLOAD_BYTES, Board, Reading
-from rodsense.bus.seam import BoardError, Refused
+from rodsense.bus.seam import BoardError, Bus, Refused
 from rodsense.errors import RodsenseError
 from rodsense_core import registers
 
@@ -25,19 +25,30 @@ def check_vectors(board: Board, vectors: Sequence[Vector]) -> None:
             )
 
 
-def install(
-    board: Board, image: bytes, vectors: Sequence[Vector], sent: Callable[[float], None] = lambda share: None
-) -> bool:
-    """False if the board ran this image already, which keeps its model before for a rollback."""
+def prepare(board: Board, image: bytes) -> bool:
+    """False if the board runs this image already, which keeps its model before for a rollback."""
     reading = board.read()
     if reading.model_crc32 == crc32(image) and not reading.busy & registers.ON_TRIAL:
-        check_vectors(board, vectors)
         return False
     board.command(registers.BEGIN_UPLOAD, key=reading.command_key)
+    return True
+
+
+def _send(board: Board, image: bytes, start: int, sent: Callable[[float], None]) -> None:
+    for offset in range(start, len(image), UPLOAD_BYTES):
+        board.upload(offset, image[offset : offset + UPLOAD_BYTES])
+        sent(offset / len(image))
+
+
+def broadcast_image(bus: Bus, image: bytes, sent: Callable[[float], None] = lambda share: None) -> None:
+    """Every prepared board takes it at once, and no reply is waited for."""
+    _send(Board(bus, registers.BROADCAST), image, 0, sent)
+
+
+def finish(board: Board, image: bytes, vectors: Sequence[Vector]) -> None:
+    """Send what the board missed of the broadcast, try the model, and keep it if it passes."""
     try:
-        for offset in range(0, len(image), UPLOAD_BYTES):
-            board.upload(offset, image[offset : offset + UPLOAD_BYTES])
-            sent(offset / len(image))
+        _send(board, image, board.uploaded(), lambda share: None)
         board.command(registers.TRY_MODEL, struct.pack(registers.IMAGE_FORMAT, len(image), crc32(image)))
         check_vectors(board, vectors)
         board.command(registers.KEEP_MODEL)
@@ -50,7 +61,6 @@ def install(
                 "is older than the model. It keeps its old model. Push again, or run `host flash` on it."
             ) from error
         raise
-    return True
 
 
 def roll_back(board: Board) -> None:

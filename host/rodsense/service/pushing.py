@@ -4,12 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rodsense.bus.board import Board, Reading
-from rodsense.bus.seam import BoardError, Bus
+from rodsense.bus.seam import Bus
 from rodsense.errors import RodsenseError
 from rodsense.progress import Progress, no_progress
 from rodsense.service.configuring import cell_bytes, check_cell
-from rodsense.service.each_board import Outcome, each_board, some_rods
-from rodsense.service.installing import install, read_when_ready, roll_back
+from rodsense.service.each_board import Outcome, each_board, go_on, some_rods
+from rodsense.service.installing import (
+    broadcast_image,
+    check_vectors,
+    finish,
+    prepare,
+    read_when_ready,
+    roll_back,
+)
 from rodsense.site import Rod, Site
 from rodsense.training.models import SiteModel, load_site_model, newest_model
 
@@ -56,33 +63,37 @@ def choose_models(site: Site, path: Path | None, rod_name: str | None, force: bo
 
 
 def _when_ready(bus: Bus, changes: list[Outcome[bool]]) -> list[Outcome[Installed]]:
-    by_rod = {outcome.rod: outcome for outcome in changes}
+    return go_on(bus, changes, lambda _, board, changed: Installed(changed, read_when_ready(board)))
 
-    def read(rod: Rod, board: Board) -> Installed:
-        if by_rod[rod].problem:
-            raise BoardError(by_rod[rod].problem)
-        return Installed(bool(by_rod[rod].value), read_when_ready(board))
 
-    return each_board(bus, list(by_rod), read)
+def _push_one_model(bus: Bus, rods: list[Rod], model: SiteModel, progress: Progress) -> list[Outcome[bool]]:
+    image, vectors = model.image, model.test_vectors()
+
+    def begin(_: Rod, board: Board) -> bool:
+        check_cell(board.settings(), cell_bytes(model.cell))
+        return prepare(board, image)
+
+    def end(rod: Rod, board: Board, is_prepared: bool) -> bool:
+        progress("Checking each board", rods.index(rod), len(rods))
+        if is_prepared:
+            finish(board, image, vectors)
+        else:
+            check_vectors(board, vectors)
+        return is_prepared
+
+    prepared = each_board(bus, rods, begin)
+    if any(outcome.value for outcome in prepared):
+        broadcast_image(bus, image, lambda share: progress("Sending the model", share, 1))
+    return go_on(bus, prepared, end)
 
 
 def push_models(
     bus: Bus, site: Site, chosen: dict[Rod, SiteModel], progress: Progress = no_progress
 ) -> list[Outcome[Installed]]:
-    rods = list(chosen)
-    vectors = {model.path: model.test_vectors() for model in {m.path: m for m in chosen.values()}.values()}
-
-    def push(rod: Rod, board: Board) -> bool:
-        model, done = chosen[rod], rods.index(rod)
-        check_cell(board.settings(), cell_bytes(model.cell))
-        return install(
-            board,
-            model.image,
-            vectors[model.path],
-            lambda share: progress("Pushing", done + share, len(rods)),
-        )
-
-    return _when_ready(bus, each_board(bus, rods, push))
+    changes = []
+    for path, model in {model.path: model for model in chosen.values()}.items():
+        changes += _push_one_model(bus, [rod for rod in chosen if chosen[rod].path == path], model, progress)
+    return _when_ready(bus, sorted(changes, key=lambda outcome: site.rods.index(outcome.rod)))
 
 
 def roll_back_models(bus: Bus, site: Site, rod_name: str | None) -> list[Outcome[Installed]]:

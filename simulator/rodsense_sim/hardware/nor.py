@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 SECTOR = 4096
 SECTORS = 4096
 PAGE = 256
-_BLANK_PAGE = b"\xff" * PAGE
+_BLANK_PAGE = memoryview(b"\xff" * PAGE)
 
 
 class Nor:
@@ -20,10 +20,11 @@ class Nor:
         self._file = open(path, "w+b", 0)
         self._written = bytearray(SECTORS // 8)  # the file is sparse: a sector never written reads as erased
         self._command = b""
+        self._written_data: memoryview | None = None
+        self._before = memoryview(bytearray(PAGE))  # the page being programmed, as it was
         self._write_enabled = False
         self._busy_until_ns = 0
-        self._erasing = -1
-        self._programmed: tuple[int, bytes] | None = None
+        self._erasing = self._programming = -1
         self.erase_ns = 45_000_000
         self.program_ns = 400_000
         self.silent = False
@@ -36,19 +37,23 @@ class Nor:
     def _is_written(self, sector: int) -> int:
         return self._written[sector >> 3] >> (sector & 7) & 1
 
-    def peek(self, address: int, length: int) -> bytes:
-        data = b""
-        while length:
-            piece = min(length, SECTOR - address % SECTOR)
+    def _read(self, address: int, into: memoryview) -> None:
+        while len(into):
+            piece = into[: PAGE - address % PAGE]
             if self._is_written(address // SECTOR):
                 self._file.seek(address)
-                data += self._file.read(piece)
+                self._file.readinto(piece)
             else:
-                data += b"\xff" * piece
-            address, length = address + piece, length - piece
+                piece[:] = _BLANK_PAGE[: len(piece)]
+            address += len(piece)
+            into = into[len(piece) :]
+
+    def peek(self, address: int, length: int) -> bytearray:
+        data = bytearray(length)
+        self._read(address, memoryview(data))
         return data
 
-    def poke(self, address: int, data: bytes) -> None:
+    def poke(self, address: int, data: "bytes | bytearray | memoryview") -> None:
         sector = address // SECTOR
         if not self._is_written(sector):
             self._written[sector >> 3] |= 1 << (sector & 7)
@@ -63,7 +68,7 @@ class Nor:
             return True
         if self._erasing >= 0:
             self._written[self._erasing >> 3] &= ~(1 << (self._erasing & 7))
-        self._erasing, self._programmed = -1, None
+        self._erasing = self._programming = -1
         return False
 
     def _work_for(self, duration_ns: int) -> None:
@@ -74,59 +79,61 @@ class Nor:
             if not self.operations_until_cut:
                 self._board.cut_power_at(self._board.now_ns + self._board.random(duration_ns))
 
-    def _program(self, address: int, data: bytes) -> None:
-        page, offset = address - address % PAGE, address % PAGE
-        before = self.peek(page, PAGE)
-        end = offset + len(data)
-        if end <= PAGE and before[offset:end] == _BLANK_PAGE[offset:end]:
-            after = before[:offset] + data + before[end:]
+    def _program(self, address: int, data: memoryview) -> None:
+        offset = address % PAGE
+        page = self._programming = address - offset
+        self._read(page, self._before)
+        if page // SECTOR in self.worn_sectors:
+            return
+        if self._before[offset : offset + len(data)] == _BLANK_PAGE[: len(data)]:
+            self.poke(address, data)
         else:  # bits only clear, and a write wraps within its page
-            cleared = bytearray(before)
             for index, byte in enumerate(data):
-                cleared[(offset + index) % PAGE] &= byte
-            after = bytes(cleared)
-        if page // SECTOR not in self.worn_sectors:
-            self.poke(page, after)
-        self._programmed = (page, before)
+                at = (offset + index) % PAGE
+                self.poke(page + at, bytes([self._before[at] & byte]))
 
-    def _scramble(self, page: int, target: bytes, share: int) -> None:
+    def _scramble(self, page: int, target: memoryview, share: int) -> None:
         """Move `share` per cent of a page's bytes to `target`, and some bits of a few others."""
         random = self._board.random
-        mixed = bytearray(self.peek(page, PAGE))
+        mixed = self.peek(page, PAGE)
         for index in range(PAGE):
             roll = random(100)
             moved = 0xFF if roll < share else random(256) if roll < 2 * share else 0
             mixed[index] = mixed[index] & ~moved | target[index] & moved
-        self.poke(page, bytes(mixed))
+        self.poke(page, mixed)
 
     def lose_power(self) -> None:
         """Leave a write torn, or an erase half done."""
         if self._busy():
             share = (1, 5, 30, 90, 99)[self._board.random(5)]
-            if self._programmed is not None:
-                self._scramble(self._programmed[0], self._programmed[1], share)
+            if self._programming >= 0:
+                self._scramble(self._programming, self._before, share)
             if self._erasing >= 0:
                 for page in range(self._erasing * SECTOR, (self._erasing + 1) * SECTOR, PAGE):
                     self._scramble(page, _BLANK_PAGE, share)
-        self._erasing, self._programmed, self._busy_until_ns = -1, None, 0
+        self._erasing, self._programming, self._busy_until_ns = -1, -1, 0
         self._write_enabled, self._command = False, b""
 
     def select(self, selected: bool) -> None:
         """A write or an erase starts as the chip is deselected. While busy it takes only status reads."""
         command, self._command = self._command, b""
+        data, self._written_data = self._written_data, None
         if selected or not command or self.silent or self._busy():
             return
         if command == b"\x06":
             self._write_enabled = True
-        elif self._write_enabled and command[0] == 0x02 and len(command) > 4:
-            self._program(int.from_bytes(command[1:4], "big"), command[4:])
+        elif self._write_enabled and command[0] == 0x02 and data:
+            self._program(int.from_bytes(command[1:4], "big"), data)
             self._work_for(self.program_ns)
         elif self._write_enabled and command[0] == 0x20 and len(command) == 4:
             self._erasing = int.from_bytes(command[1:4], "big") // SECTOR
             self._work_for(self.erase_ns)
 
     def write(self, data: "bytes | bytearray | memoryview") -> None:
-        self._command += bytes(data)
+        if len(self._command) == 4:
+            self._written_data = memoryview(data)
+        else:
+            self._command += bytes(data)
 
     def readinto(self, into: "bytearray | memoryview") -> None:
         command = self._command
@@ -137,4 +144,4 @@ class Nor:
         elif command == b"\x9f":
             into[:] = b"\xef\x40\x18"
         elif command[0] == 0x03:
-            into[:] = self.peek(int.from_bytes(command[1:4], "big"), len(into))
+            self._read(int.from_bytes(command[1:4], "big"), memoryview(into))

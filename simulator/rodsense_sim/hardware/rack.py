@@ -54,6 +54,13 @@ class Rack:
         gc.collect()
         return int(collector.mem_free())
 
+    def allocated_by_idle_turns(self, turns: int) -> int:
+        collector: Any = gc
+        before = collector.mem_alloc()
+        for _ in range(turns):
+            self.boards[0].node.step()
+        return int(collector.mem_alloc() - before)
+
     def commission(self, index: int, settings: "dict[str, Any]") -> None:
         """What `host flash` does over USB."""
         board = self.boards[index]
@@ -123,11 +130,12 @@ class Rack:
 
 
 def main() -> None:
-    rack, orders, answers = Rack(), sys.stdin.buffer, sys.stdout.buffer
+    orders: Any = sys.stdin.buffer
+    rack, answers = Rack(), sys.stdout.buffer
     while header := orders.read(struct.calcsize(ORDER)):
         kind, moment, number, length = struct.unpack(ORDER, header)
         if kind == SIGNALS:  # read in place, so that they take none of the firmware's heap
-            orders.readinto(rack.boards[number].signals.room_for(moment, length))  # type: ignore[attr-defined]
+            orders.readinto(rack.boards[number].signals.room_for(moment, length))
             continue
         answer = rack.obey(kind, moment, number, orders.read(length) if length else b"")
         answers.write(struct.pack("<I", len(answer)) + answer)

@@ -1,0 +1,54 @@
+from binascii import crc32
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from rodsense.errors import RodsenseError
+from rodsense.service import pushing
+from rodsense.site import create_site
+from rodsense_sim.wire import Faults
+from tests.shared.images import largest_image, random_image
+
+
+def model_of(image, **changes):
+    fields = {
+        "path": Path(f"{crc32(image)}.json"),
+        "cell": "SIM",
+        "rod": None,
+        "has_skill": True,
+        "advice": "Sample more.",
+    }
+    return SimpleNamespace(image=image, test_vectors=list, **fields | changes)
+
+
+def test_one_broadcast_serves_a_cell_and_a_failed_board_fails_alone(make_rig):
+    rig = make_rig(5, Faults(adapter_ms=16, damaged_share=0.002))
+    rig.call("power", 1, False)
+    rig.world.commission(2, 3, cell=b"1206")
+    rig.wait(2)
+    cells, own = model_of(largest_image()), model_of(random_image())
+    outcomes = pushing.push_models(
+        rig.bus, rig.site, dict(zip(rig.site.rods, [cells] * 4 + [own], strict=True))
+    )
+    running = [outcome.value and outcome.value.reading.model_crc32 for outcome in outcomes]
+    assert running == [crc32(cells.image), None, None, crc32(cells.image), crc32(own.image)]
+    assert "No reply" in outcomes[1].problem and "belongs to cell '1206'" in outcomes[2].problem
+    assert rig.board_at(3).read().model_id == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "rod", "words"),
+    [
+        ({"cell": "1206"}, None, "trained for cell '1206'"),
+        ({"rod": "A2"}, "A1", "rod A2's own model"),
+        ({"has_skill": False}, None, "Sample more. To install it all the same, add --force"),
+    ],
+)
+def test_a_model_that_does_not_belong_is_refused(tmp_path, monkeypatch, changes, rod, words):
+    site = create_site(tmp_path, "UTC", "SIM", {"A1": 1, "A2": 2})
+    monkeypatch.setattr(pushing, "load_site_model", lambda path: model_of(b"image", **changes))
+    with pytest.raises(RodsenseError, match=words):
+        pushing.choose_models(site, Path("model.json"), rod, force=False)
+    if "has_skill" in changes:
+        assert len(pushing.choose_models(site, Path("model.json"), rod, force=True)) == 2
