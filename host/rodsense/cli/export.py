@@ -29,11 +29,11 @@ def export(
 ) -> None:
     """Write the stored frames, recorded and imported, as CSV on standard output or as Parquet.
 
-    Examples:
-
-        host export --rod A20 --from "2026-03-24 08:00" --to "2026-03-24 09:00"
-        host export --minutes --out march.csv
-        host export --out frames
+    ```
+    host export --rod A20 --from "2026-03-24 08:00" --to "2026-03-24 09:00"
+    host export --minutes --out march.csv
+    host export --out frames
+    ```
     """
     from rodsense.export import Selection, export_csv, export_parquet
 

@@ -33,11 +33,11 @@ def import_(
     The signals are rod_current_a, cell_voltage_v, line_current_ka, feed_kg_h, beam_mm, rod_drop_uv and
     rod_temperature_c. Importing a file twice changes nothing.
 
-    Examples:
-
-        host import trend.csv.gz --rod A20
-        host import pi.xlsx --column rod_current_a=P1205.A20.I --unit rod_current_a=kA
-        host import daq.csv --start "2026-03-24 08:15"
+    ```
+    host import trend.csv.gz --rod A20
+    host import pi.xlsx --column rod_current_a=AI_20 --unit rod_current_a=kA
+    host import daq.csv --start "2026-03-24 08:15"
+    ```
     """
     from rodsense.importing import import_trend
 

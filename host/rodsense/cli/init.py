@@ -22,10 +22,10 @@ def init(
 ) -> None:
     """Make a site: the folder for one cell, with a commented site.toml.
 
-    Examples:
-
-        host init cell-1205 --timezone Asia/Shanghai --cell 1205 --rod A20=1 --port COM3
-        host init pot7 --timezone Europe/Oslo --rod A1..A24=1 --rod B1..B24=25
+    ```
+    host init cell-1205 --timezone Asia/Shanghai --cell 1205 --rod A20=1
+    host init pot7 --timezone Europe/Oslo --rod A1..A24=1 --rod B1..B24=25
+    ```
     """
     from rodsense.site import SITE_FILE, create_site, parse_rods
 

@@ -6,6 +6,8 @@ from cyclopts import Parameter
 from rodsense.cli.common import HERE, JsonOption, RodOption, SiteOption, print_json, print_table
 from rodsense.cli.reading import NO_READING_OPTIONS, ReadingOptions, print_left_out
 
+SCORE_FIELDS = ("samples", "rmse", "mean_rmse", "last_sample_rmse", "bias_wt_pct", "retrain", "advice")
+
 
 def lab(
     *files: Annotated[Path, Parameter(name="FILE", help="Sheets or folders; by default the site's lab/.")],
@@ -16,10 +18,12 @@ def lab(
 ) -> None:
     """Show how lab sheets are read: each sample, and each row left out with its reason. Nothing is stored.
 
-    Examples:
+    With no file, it reads the site's lab/ and also scores what the boards said when each sample was taken.
 
-        host lab results.xlsx
-        host lab march.csv --date-order dmy --column time="Sampled at"
+    ```
+    host lab results.xlsx
+    host lab march.csv --date-order dmy --column time="Sampled at"
+    ```
     """
     from rodsense.lab import read_sheets
     from rodsense.site import load_site
@@ -30,6 +34,11 @@ def lab(
     results = read_sheets(place, files, reading.over(place.lab))
     samples = [sample for sample in results.samples if sample.rod in rods]
     rejected = sorted(results.rejected + results.of_other_cells)
+    score = None
+    if not files and reading == NO_READING_OPTIONS:
+        from rodsense.running_score import running_score
+
+        score = running_score(place)
     if json:
         print_json(
             {
@@ -39,6 +48,7 @@ def lab(
                 ],
                 "rejected": [{"file": file, "row": row, "reason": reason} for file, row, reason in rejected],
                 "notes": results.notes,
+                "running_score": score and {name: getattr(score, name) for name in SCORE_FIELDS},
             }
         )
         return
@@ -53,3 +63,10 @@ def lab(
     print(f"\nSamples: {len(samples):,}. Rows left out: {len(rejected):,}.")
     others = [(file, row, "it is of another cell") for file, row, _ in results.of_other_cells]
     print_left_out([*results.rejected, *others])
+    if score:
+        print(
+            f"\nThe boards' estimates at {score.samples} of these samples were off by {score.rmse:.3f} wt% "
+            f"(RMSE). The mean of earlier samples was off by {score.mean_rmse:.3f}, and the last sample by "
+            f"{score.last_sample_rmse:.3f}."
+        )
+        print(score.advice)

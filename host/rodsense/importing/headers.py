@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rodsense.errors import RodsenseError
 from rodsense.importing.quantities import QUANTITIES, Quantity
 from rodsense.site import FileSettings, Site
+from rodsense.tables.batch import Sheet
 from rodsense.tables.naming import CELL, check_names, name_parts
 from rodsense.tables.words import folded, same_header, split_unit, vocabulary
 from rodsense.text import listing
@@ -40,6 +41,7 @@ class Headers:
         self._settings = settings
         self._cell = _name_pattern(settings.cell or site.cell)
         self._rods = {rod.name: _name_pattern(rod.name) for rod in site.rods}
+        self.found: set[str] = set()  # which of the named headers a file has shown
         self.named: dict[tuple[str | None, str], str] = {}
         for key, header in settings.columns.items():
             rod, _, signal = key.rpartition(".")
@@ -52,24 +54,43 @@ class Headers:
         named = any(same_header(typed, header) for typed in self._settings.columns.values())
         return named or self._recognised(header) is not None
 
-    def meaning(self, header: str, other_names: Sequence[str] = ()) -> Meaning | None:
+    def meanings(self, sheet: Sheet) -> dict[int, Meaning]:
+        """Named columns come first: a usual header counts only where the sheet lacks the named one."""
+        columns = list(enumerate(zip(sheet.names, sheet.other_names, strict=True)))
+        named = {at: self._as_named(*names) for at, names in columns}
+        return {at: meaning for at, names in columns if (meaning := named[at] or self._as_usual(*names))}
+
+    def meaning(self, tag: str, units: Sequence[str]) -> Meaning | None:
+        return self._as_named(tag, units) or self._as_usual(tag, units)
+
+    def _as_named(self, header: str, other_names: Sequence[str]) -> Meaning | None:
         """`other_names` are the column's other header rows, which may hold its unit."""
         for (rod, signal), typed in self.named.items():
             if typed and any(same_header(typed, name) for name in (header, *other_names)):
                 stated = (split_unit(header)[1], *other_names, re.split("[ _.,]", header)[-1])
                 found = self._recognised(header)
                 own_rod = found[1] if found and found[0] == signal else None
-                return self._with_unit(header, signal, rod or own_rod, stated)
-        for text in (" ".join((*other_names, header)), header, *other_names):
-            if (found := self._recognised(text)) and not self._is_taken(*found[:2]):
-                signal, rod, last_words = found
-                bracketed = split_unit(header)[1]
-                return self._with_unit(header, signal, rod, (bracketed, *other_names, last_words), bracketed)
+                self.found.add(typed)
+                return self._with_unit(header, signal, rod or own_rod, stated, self._given_unit(signal, rod))
         return None
 
-    def _is_taken(self, signal: str, rod: str | None) -> bool:
-        """Whether the user gave this signal another column, or none."""
-        return (rod, signal) in self.named or (None, signal) in self.named
+    def _as_usual(self, header: str, other_names: Sequence[str]) -> Meaning | None:
+        for text in (" ".join((*other_names, header)), header, *other_names):
+            if found := self._recognised(text):
+                signal, rod, last_words = found
+                typed = self.named.get((rod, signal), self.named.get((None, signal)))
+                if typed == "" or typed in self.found:
+                    return None
+                # A unit that was given along with a header is that header's.
+                given = None if typed else self._given_unit(signal, rod)
+                bracketed = split_unit(header)[1]
+                return self._with_unit(
+                    header, signal, rod, (bracketed, *other_names, last_words), given, bracketed
+                )
+        return None
+
+    def _given_unit(self, signal: str, rod: str | None) -> str | None:
+        return self._settings.units.get(f"{rod}.{signal}") or self._settings.units.get(signal)
 
     def _recognised(self, header: str) -> tuple[str, str | None, str] | None:
         """The signal, the rod, and the unit where the header ends in one with no brackets."""
@@ -88,10 +109,15 @@ class Headers:
         return None
 
     def _with_unit(
-        self, header: str, signal: str, rod: str | None, stated: Sequence[str], must_know: str = ""
+        self,
+        header: str,
+        signal: str,
+        rod: str | None,
+        stated: Sequence[str],
+        given: str | None,
+        must_know: str = "",
     ) -> Meaning:
-        quantity, units = QUANTITIES[signal], self._settings.units
-        given = units.get(f"{rod}.{signal}") or units.get(signal)
+        quantity = QUANTITIES[signal]
         unit = next(filter(None, map(quantity.unit_written, [given] if given else stated)), None)
         if unit is None and (unknown := given or re.sub(r".*\d.*", "", must_know)):
             raise RodsenseError(

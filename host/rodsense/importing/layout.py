@@ -43,11 +43,7 @@ def layout_of(sheet: Sheet, settings: FileSettings, headers: Headers) -> Layout 
             return find_column(sheet, settings.columns[key]) if settings.columns[key] else None
         return usual.index(True) if any(usual) else None
 
-    signals = {
-        at: meaning
-        for at, name in enumerate(sheet.names)
-        if (meaning := headers.meaning(name, sheet.other_names[at]))
-    }
+    signals = headers.meanings(sheet)
     _refuse_twins(sheet.place, list(signals.values()))
     tag = value = unit = None
     if not signals:

@@ -105,10 +105,9 @@ class _Job:
         return self.site.rods[0].name
 
     def check_columns(self) -> None:
-        found = {(signal.rod, signal.meaning.signal) for signal in self.report.signals}
+        found = bool(self.report.signals)
         for (rod, signal), typed in self.headers.named.items():
-            wanted = typed and (rod is None or self.rod in (None, rod))
-            if wanted and not any(signal == name and rod in (None, owner) for owner, name in found):
+            if typed and typed not in self.headers.found:
                 # site.toml may describe several kinds of export, of which this file is one.
                 from_site = self.site.import_.columns.get(f"{rod}.{signal}" if rod else signal) == typed
                 message = f"{self.report.path} has no column '{typed}' for {signal}."
@@ -207,8 +206,7 @@ class _SheetImport:
             return
         moments = self._times.read(batch)
         if not moments.readable.all():
-            timeless = batch[~moments.readable]
-            timeless = timeless[~timeless.blank()]
+            timeless = batch[~moments.readable].without_blanks()
             when = self._times.texts(timeless)
             job.report.leave_out(place, timeless.rows, lambda at: f"'{when[at]}' is not a date and time")
         if moments.skipped.any():

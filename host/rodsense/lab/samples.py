@@ -1,7 +1,7 @@
 """One file's samples, and the reason for each row that gives none."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +64,15 @@ def read_file(site: Site, path: Path, settings: FileSettings, results: LabResult
     check_names("lab columns with a unit", settings.units, ["alumina_wt_pct"])
     check_names("units of alumina", settings.units.values(), WT_PCT_PER_UNIT)
     with open_sheets(path, settings, LAB_SHEET, partial(recognises, settings)) as sheets:
+        # site.toml may describe one kind of sheet, and this be another.
+        present = {
+            key: typed
+            for key, typed in settings.columns.items()
+            if not typed
+            or typed != site.lab.columns.get(key)
+            or any(has_column(sheet, typed) for sheet in sheets)
+        }
+        settings = replace(settings, columns=present)
         if typed := settings.columns.get("alumina_wt_pct"):
             sheets = [sheet for sheet in sheets if has_column(sheet, typed)] or sheets
         tabs = [(sheet, sheet.whole()) for sheet in sheets]
@@ -148,8 +157,12 @@ class _Tab:
 
         moments, when, written = times.read(batch), times.texts(batch), batch.texts(columns.alumina)
         reject(np.isin(batch.rows, repeated_headers(sheet, batch)), lambda _: "it repeats the header")
-        for column in sorted({0, times.column, columns.rod or 0, columns.cell or 0}):
-            reject(batch.where(column, is_summary), lambda _: "it is a summary line, such as an average")
+        # On a row with a full time, a "Max" in the first column is more likely someone's name.
+        summary = batch.where(0, is_summary) & ~(moments.readable & moments.has_clock)
+        for column in (times.column, columns.rod, columns.cell):
+            if column is not None:
+                summary |= batch.where(column, is_summary)
+        reject(summary, lambda _: "it is a summary line, such as an average")
         if columns.analyte is not None:
             analytes = batch.texts(columns.analyte)
             reject(~batch.where(columns.analyte, names_alumina), lambda at: f"it is of '{analytes[at]}'")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,12 +48,12 @@ class Batch:
         texts, index = distinct(self.columns[column])
         return np.array([bool(test(text)) for text in texts], bool)[index]
 
-    def blank(self) -> Mask:
+    def without_blanks(self) -> "Batch":
         blank = np.ones(len(self), bool)
         for column in self.columns:
             if blank.any():
                 blank &= pc.binary_length(trimmed(column)).to_numpy() == 0
-        return blank
+        return replace(self[~blank], left_out=self.left_out) if blank.any() else self
 
     @staticmethod
     def joined(parts: Sequence["Batch"]) -> "Batch":
@@ -87,7 +87,4 @@ class Sheet:
 
     def whole(self) -> Batch:
         """Every row that is not blank."""
-        batch = Batch.joined([self.head[np.arange(0)], *self.batches()])
-        blank = batch.blank()
-        kept = batch[~blank] if blank.any() else batch
-        return Batch(kept.rows, kept.columns, batch.left_out)
+        return Batch.joined([self.head[np.arange(0)], *(batch.without_blanks() for batch in self.batches())])

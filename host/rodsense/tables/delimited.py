@@ -17,7 +17,7 @@ import pyarrow.csv as arrow_csv
 from rodsense.errors import RodsenseError
 from rodsense.tables.batch import Batch, LeftOut, Recogniser, Sheet
 from rodsense.tables.header import VALUE, find_header, kind_of
-from rodsense.tables.limits import MAX_LINE_CHARACTERS, check_width
+from rodsense.tables.limits import MAX_LINE_CHARACTERS, check_emptiness, check_width
 
 HEAD_ROWS = 200
 # Separators that the parsers do not take are first turned into tabs.
@@ -54,6 +54,7 @@ def open_delimited(
         for count, (chunk, share_read) in enumerate(chunks()):
             if count == 0:
                 chunk = _after_records(chunk, header.first_data_row, delimiter)
+            check_emptiness(path, chunk, len(header.names))
             batch, records = parser.parse(chunk, next_row)
             next_row += records
             yield Batch(batch.rows, batch.columns, batch.left_out, share_read)

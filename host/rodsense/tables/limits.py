@@ -8,6 +8,7 @@ from rodsense.errors import RodsenseError
 MIB = 1 << 20
 MAX_COLUMNS = 5000
 MAX_LINE_CHARACTERS = MIB
+MAX_CELLS_PER_CHARACTER = 8
 MAX_WORKBOOK_CELLS = 20_000_000
 MAX_WORKBOOK_MEMORY_BYTES = 2048 * MIB
 # A trend of constant values packs about 100 to 1, since its times still differ.
@@ -42,6 +43,18 @@ def check_packing(path: Path, unpacked_bytes: int, packed_bytes: int) -> None:
         raise RodsenseError(
             f"{path} is too large: it unpacks to over {MAX_PACKING_RATIO} times its size, which is the "
             "limit. Export the table again as plain CSV."
+        )
+
+
+def check_emptiness(path: Path, text: str, columns: int) -> None:
+    """Short lines are filled out to the header's width, which must not multiply the work."""
+    if text.startswith("\n" * MIB) or (
+        columns > MAX_CELLS_PER_CHARACTER
+        and text.count("\n") * columns > MAX_CELLS_PER_CHARACTER * len(text) + MIB
+    ):
+        raise RodsenseError(
+            f"{path} is too large: it has {columns:,} columns and long stretches of empty lines. Remove "
+            "those lines."
         )
 
 

@@ -27,7 +27,7 @@ from rodsense.tables.header import unique
 from rodsense.tables.limits import MIB, Limits, check_packing, check_size, check_width
 from rodsense.text import best_encoding, nearest_hint
 
-CHUNK_CHARACTERS = 4 * MIB
+CHUNK_CHARACTERS = 2 * MIB
 _GZIP, _XLS, _PARQUET = b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 
@@ -161,13 +161,14 @@ def _checked_members(path: Path, most: Limits) -> int:
 def _workbook(path: Path, folder: Path, wanted: str | None, most: Limits) -> dict[str, Path]:
     """Each tab's name and its text."""
     check_size(path, path.stat().st_size, most.workbook_bytes, most.kind)
-    bounds = (limits.MAX_WORKBOOK_MEMORY_BYTES, limits.MAX_WORKBOOK_CELLS, most.table_bytes)
+    most_characters = min(most.table_bytes, most.workbook_bytes)
+    bounds = (limits.MAX_WORKBOOK_MEMORY_BYTES, limits.MAX_WORKBOOK_CELLS, most_characters)
     command = [sys.executable, "-P", workbook_process.__file__, str(path), str(folder), *map(str, bounds)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode == workbook_process.TOO_LARGE or re.search("memory alloc|Cell limit", done.stderr):
         raise RodsenseError(
             f"{path} is too large: the limit for a workbook is {limits.MAX_WORKBOOK_CELLS:,} cells, empty "
-            f"ones between included, and {most.table_bytes // MIB:,} MiB of text. Save the table as CSV."
+            f"ones between included, and {most_characters // MIB:,} MiB of text. Save the table as CSV."
         )
     if done.returncode:
         raise _damaged(path, done.stderr.strip().rpartition(": ")[2][:100])

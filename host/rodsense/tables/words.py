@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 from rodsense.errors import RodsenseError
 from rodsense.tables.batch import Sheet
@@ -60,7 +61,7 @@ def same_header(typed: str, header: str) -> bool:
 
 
 def has_column(sheet: Sheet, typed: str) -> bool:
-    return any(same_header(typed, name) for name in sheet.names)
+    return any(same_header(typed, name) for name in chain(sheet.names, *sheet.other_names))
 
 
 def find_column(sheet: Sheet, typed: str) -> int:

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 import pytest
 
 from rodsense.site import create_site
+from tests.host.files.recordings import store_recording
 from tests.host.files.workbooks import save_ods, save_xlsx
 
 TWO = [("2026-03-04T08:15:00+01:00", "A20", 2.41), ("2026-03-24T14:40:00+01:00", "A20", 2.87)]
@@ -63,6 +64,7 @@ def test_reference_sheets(lab, reference_data, name):
         ("utf-8", "Pot 1204\ntime,rod,alumina\n2026-03-04 08:00,A20,3.3\nPot 1205,,\n2026-03-04 08:15,A20,2.41\n2026-03-24 14:40,A20,2.87\nPot 1206,,\n2026-03-04 08:30,A20,3.4\n"),
         ("utf-8", "Unit,time,rod,alumina\nP1205,2026-03-04 08:15,A20,2.41\nP1206,2026-03-04 08:20,A20,3.1\nP1205,2026-03-24 14:40,A20,2.87\n"),
         ("utf-8", "Sample point,time,rod,alumina\n1205-A20,2026-03-04 08:15,A20,2.41\n1206-A20,2026-03-04 08:20,A20,3.1\n1205-A20,2026-03-24 14:40,A20,2.87\n"),
+        ("utf-8", "Operator,time,rod,alumina\nMax,2026-03-04 08:15,A20,2.41\nMin,2026-03-24 14:40,A20,2.87\nAverage,,,2.64\n"),
         ("utf-8", "Sample no,time,rod,alumina\n1204,2026-03-04 08:15,A20,2.41\n1205,2026-03-24 14:40,A20,2.87\n"),
         ("utf-8", 'time,rod,alumina,comment\n2026-03-04 08:15,A20,2.41,"crust,\nvery hard"\n2026-03-24 14:40,A20,2.87,alumina low\n'),
         ("utf-8", "time,rod,alumina\n2026-03-04 08:15,A20,2.41\ntime,rod,alumina\n2026-03-24 14:40,A20,2.87\nSigned: the lab\n"),
@@ -145,6 +147,7 @@ def test_settings_come_from_site_toml(lab, saved, site):
     with (site.folder / "site.toml").open("a") as file:
         file.write('[lab]\ndate_order = "mdy"\ncolumns = { alumina_wt_pct = "X7" }\n')
     assert samples(lab(saved("time,rod,X7\n03/04/2026 08:15,A20,2.41\n"))) == TWO[:1]
+    assert samples(lab(saved("time,rod,alumina\n03/04/2026 08:15,A20,2.41\n"))) == TWO[:1]
 
 
 def test_a_workbook_tells_midnight_from_a_date_alone(lab, tmp_path):
@@ -177,3 +180,14 @@ def test_the_printed_form_lists_every_row_left_out(host, site, saved):
     out = host("lab", sheet, "--site", site.folder).out
     assert "2026-03-04T08:15:00+01:00  (cell)         2.41" in out
     assert "row 3: '<0.5' is a limit" in out and "row 4: it has 3 cells" in out
+
+
+def test_the_lab_folder_is_scored_against_the_boards(lab, site):
+    store_recording(site, "A20", datetime(2026, 3, 4, 8, tzinfo=site.timezone).timestamp(), minutes=20)
+    (site.lab_folder / "a.csv").write_text("time,alumina\n2026-03-04 08:05,2.0\n2026-03-04 08:15,2.8\n")
+    score = lab().json["running_score"]
+    assert (score["samples"], score["rmse"], score["mean_rmse"]) == (
+        1,
+        pytest.approx(0.3),
+        pytest.approx(0.8),
+    )

@@ -154,6 +154,14 @@ def test_several_rods_in_one_file(take, site, text):
     assert load_minutes(site, "A21").feed_kg_h.tolist() == [99]
 
 
+def test_site_toml_describes_one_export_and_leaves_others_alone(take, site):
+    with (site.folder / "site.toml").open("a") as file:
+        file.write('[import]\ncolumns = { rod_current_a = "AI_20" }\nunits = { rod_current_a = "kA" }\n')
+    take("time,rod_current_a,AI_20\n2026-03-24 08:00,1,8.1\n")
+    take("time,rod_current_a\n2026-03-24 08:01,8200\n")
+    assert frames(site).rod_current_a.tolist() == [8100, 8200]
+
+
 def test_current_follows_from_drop_and_temperature(take, site):
     take("time,rod_drop_uv,rod temperature (°F)\n2026-03-24 08:00,1500,212\n")
     expected_a = 1500e-6 / (2.641e-8 * (1 + 0.4383) * 0.1 / 0.14**2)
