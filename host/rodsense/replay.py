@@ -1,11 +1,14 @@
 """What a board running a model would have said, from stored signals."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from rodsense.errors import RodsenseError
+from rodsense.learning.parallel import run_jobs
+from rodsense.progress import Progress, no_progress
 from rodsense.series import Minutes
 from rodsense.signals import load_minutes
 from rodsense.site import Site
@@ -18,6 +21,10 @@ from rodsense_core.alarms import AnodeAlarms
 from rodsense_core.features import HISTORY_MIN, OBSERVER
 from rodsense_core.minute import MINUTE_S
 from rodsense_core.status import BOARD_BITS
+
+NOTHING_STORED = -1  # in place of a status
+LONGEST_FILL_MIN = 7 * 1440
+MINUTES_AS_ROWS = 700  # a replay takes about as long as a fit to so many rows
 
 
 def replay_minutes(model: SiteModel, minutes: Minutes) -> Replayed:
@@ -61,15 +68,14 @@ def replay_rods(
     models: Mapping[str, SiteModel],
     start_utc_s: float | None = None,
     end_utc_s: float | None = None,
-) -> Iterator[tuple[str, Replayed]]:
-    """One rod at a time, leaving out those with no signals."""
+    progress: Progress = no_progress,
+) -> dict[str, Replayed]:
+    """Leaves out the rods that have no signals."""
     if start_utc_s is not None and end_utc_s is not None and start_utc_s > end_utc_s:
         raise RodsenseError("--from is later than --to. Swap them.")
-    found = False
-    for rod, model in models.items():
-        if len((replayed := replay(model, site, rod, start_utc_s, end_utc_s)).utc_s):
-            found = True
-            yield rod, replayed
+    jobs = [partial(replay, model, site, rod, start_utc_s, end_utc_s) for rod, model in models.items()]
+    results = run_jobs(jobs, MINUTES_AS_ROWS, "Replaying", progress)
+    found = {rod: each for rod, each in zip(models, results, strict=True) if len(each.utc_s)}
     if not found:
         bounded = (start_utc_s, end_utc_s) != (None, None)
         raise RodsenseError(
@@ -77,3 +83,14 @@ def replay_rods(
             f"{'Check --from and --to, or fetch' if bounded else 'Fetch'} them with `host record` or `host "
             "import`."
         )
+    return found
+
+
+def with_gaps_filled(replayed: Replayed) -> Replayed:
+    """Adds an empty row for each minute of which nothing is stored, so that no plot draws a line across."""
+    missed = np.rint(np.diff(replayed.utc_s, append=replayed.utc_s[-1:]) / MINUTE_S).astype(np.int64) - 1
+    counts = 1 + np.clip(missed, 0, LONGEST_FILL_MIN)
+    after = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    utc_s, alumina, band, bits = (np.repeat(column, counts) for column in vars(replayed).values())
+    alumina[after > 0], band[after > 0], bits[after > 0] = np.nan, np.nan, NOTHING_STORED
+    return Replayed(utc_s + after * MINUTE_S, alumina, band, bits)

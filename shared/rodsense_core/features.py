@@ -1,5 +1,7 @@
 """A model's inputs, from the minutes so far. The board and the host both run this."""
 
+from array import array
+
 from rodsense_core import status
 from rodsense_core.calibration import Calibration
 from rodsense_core.minute import BEAM_WRAP_MM, NAN, Minute
@@ -23,6 +25,8 @@ CELL_WARM_UP_MIN = const(90)
 HISTORY_MIN = const(1440)  # nothing older shows in an estimate
 ANODE_EFFECT_V = 5.5
 LINE_OFF_V = 2.5
+_LEADS_OFF_V = 0.5  # even with no current, a cell keeps its back EMF
+_FROZEN_MIN = const(45)  # a historian repeats the last value of a source that has died
 _AFTER_EFFECT_MIN = const(15)
 _UNKNOWN_V2 = 0.01  # the variance of a voltage about which nothing is known
 
@@ -33,17 +37,20 @@ class Window:
     """The mean over the last few minutes, of those that have a value."""
 
     def __init__(self, length: int) -> None:
-        self._values = [NAN] * length
+        self._values = array("f", (NAN for _ in range(length)))
+        self._at = 0
 
     def step(self, value: float) -> float:
+        """NaN if this minute has no value."""
         values = self._values
-        values.append(value)
-        values.pop(0)
-        total = sum(values)
-        if total != total and value == value:
-            values = [each for each in values if each == each]
-            total = sum(values)
-        return total / len(values)
+        values[self._at] = value
+        self._at = (self._at + 1) % len(values)
+        total, count = 0.0, 0
+        for each in values:
+            if each == each:
+                total += each
+                count += 1
+        return total / count if value == value else NAN
 
 
 class Features:
@@ -56,7 +63,8 @@ class Features:
         self.values = [NAN] * FEATURE_COUNT
         self.drive = (0.0, 0.0, 0.0, 0.0, 0.0)
         self.restarted = self.at_lean_limit = False
-        self._effect = 0
+        self._effect = self._unchanged = 0
+        self._last_v = NAN
         self._forget_voltage()
         self._forget_context()
 
@@ -76,6 +84,10 @@ class Features:
     def step(self, minute: Minute) -> int:
         """Take in a minute, which is BLANK if it was missed. Returns what it says of the cell's state."""
         volts, state = minute.cell_voltage_v, 0
+        self._unchanged = min(self._unchanged + 1, _FROZEN_MIN) if volts == self._last_v else 0
+        self._last_v = volts
+        if volts < _LEADS_OFF_V or self._unchanged == _FROZEN_MIN:
+            volts = NAN
         # A few seconds of anode effect show in the minute's scatter more than in its mean.
         self.at_lean_limit = volts > ANODE_EFFECT_V or (minute.voltage_noise_v > 1 and volts > 4)
         if self.at_lean_limit:

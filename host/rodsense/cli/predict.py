@@ -1,18 +1,18 @@
 """`host predict`."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
-from rodsense.cli.common import HERE, JsonOption, RodOption, SiteOption, note, print_json
+from rodsense.cli.common import HERE, JsonOption, RodOption, SiteOption, note, print_json, progress_bar
 from rodsense.cli.reading import NO_READING_OPTIONS, ReadingOptions
 from rodsense.cli.tabular import check_output, predict_table_command
 from rodsense.errors import RodsenseError
 from rodsense.files import replacing
-from rodsense.site import Site, load_site
+from rodsense.site import SITE_FILE, Site, load_site
 from rodsense.status_words import status_text
 from rodsense.times import parse_time
 
@@ -34,7 +34,7 @@ def predict(
 ) -> None:
     """Replay stored signals through a model, as a board would.
 
-    Prints CSV, a row for each stored minute. Where there is no estimate, `status` says why.
+    Prints CSV, a row a minute. Where there is no estimate, `status` says why.
 
         host predict --from "2026-04-01 06:00" --out april.csv
         host predict model.json --table new-rows.csv
@@ -60,8 +60,8 @@ def predict(
 
     from rodsense.replay import models_by_rod, replay_rods
 
-    check_output(out, model)
     loaded = load_site(site)
+    check_output(out, model, site / SITE_FILE, *loaded.lab_folder.glob("*"))
     start_utc_s, end_utc_s = (
         None if text is None else parse_time(text, loaded.timezone) for text in (start, end)
     )
@@ -74,41 +74,42 @@ def predict(
             )
         if not each.has_skill:
             note(f"warning: {each.path} did not beat the mean in training. Do not act on its estimates.")
-    tables = _tables(loaded, replay_rods(loaded, models, start_utc_s, end_utc_s))
-    if json:
-        tables = iter(held := list(tables))
+    with progress_bar() as progress:
+        rods = replay_rods(loaded, models, start_utc_s, end_utc_s, progress)
     if out is not None:
         with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
-            _write(stream, tables)
-    elif not json:
-        _write(sys.stdout, tables)
+            _write(stream, loaded, rods)
     if json:
-        print_json({"estimates": [row for columns in held for row in _rows(columns)]})
+        print_json({"estimates": [row for each in rods.items() for row in _rows(_columns(loaded, *each))]})
+    elif out is None:
+        _write(sys.stdout, loaded, rods)
 
 
-def _tables(site: Site, rods: "Iterable[tuple[str, Replayed]]") -> Iterator[dict[str, Any]]:
+def _columns(site: Site, rod: str, replayed: "Replayed") -> dict[str, Any]:
     import numpy as np
 
+    from rodsense.replay import NOTHING_STORED, with_gaps_filled
     from rodsense.tables import iso_times
 
-    for rod, replayed in rods:
-        alumina, band = replayed.alumina_wt_pct, replayed.band_wt_pct
-        words, rows = np.unique(replayed.status, return_inverse=True)
-        yield {
-            "time": iso_times(replayed.utc_s, site.timezone),
-            "rod": rod,
-            "alumina_wt_pct": alumina.round(4),
-            "low": (alumina - band).round(4),
-            "high": (alumina + band).round(4),
-            "status": np.array([status_text(bits) for bits in words.tolist()], object)[rows],
-        }
+    filled = with_gaps_filled(replayed)
+    alumina, band = filled.alumina_wt_pct, filled.band_wt_pct
+    words, rows = np.unique(filled.status, return_inverse=True)
+    texts = ["nothing stored" if bits == NOTHING_STORED else status_text(bits) for bits in words.tolist()]
+    return {
+        "time": iso_times(filled.utc_s, site.timezone),
+        "rod": rod,
+        "alumina_wt_pct": alumina.round(4),
+        "low": (alumina - band).round(4),
+        "high": (alumina + band).round(4),
+        "status": np.array(texts, object)[rows],
+    }
 
 
-def _write(stream: TextIO, tables: Iterable[dict[str, Any]]) -> None:
+def _write(stream: TextIO, site: Site, rods: "dict[str, Replayed]") -> None:
     from rodsense.tables import write_csv
 
-    for index, columns in enumerate(tables):
-        write_csv(stream, columns, header=index == 0)
+    for index, each in enumerate(rods.items()):
+        write_csv(stream, _columns(site, *each), header=index == 0)
 
 
 def _rows(columns: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -50,6 +50,10 @@ class Examples:
     def utc_s(self) -> Floats:
         return np.array([sample.utc_s for sample in self.samples])
 
+    @cached_property
+    def _with_context(self) -> Mask:
+        return has_context(self.recording.minutes)
+
     def usable(self, inputs: Inputs) -> Mask:
         calm = (self.course.status[self.rows] & status.WITHHOLDING == 0) & (self.rows >= 0)
         return np.asarray(calm & np.isfinite(self.x[:, FEATURES_OF[inputs]]).all(axis=1))
@@ -76,8 +80,8 @@ class Examples:
             return f"taken during or just after: {status_text(bits)}"
         if inputs == "paper":
             return "no rod current was recorded at that time"
-        if inputs == "cell" and not has_context(self.recording.minutes[max(row - 90, 0) : row + 1])[-1]:
-            return "no feed rate or line current was recorded at that time"
+        if inputs == "cell" and not self._with_context[row]:
+            return "no feed rate or line current was recorded at that time, or the feed rate never varies"
         return "too soon after the start of the recording or a gap in it: the filters were warming up"
 
 

@@ -14,8 +14,8 @@ from rodsense.times import format_time
 from rodsense.training.examples import FEWEST_SAMPLES, Examples, make_examples
 from rodsense.training.linear import CLOCK_SHIFTS_S
 from rodsense.training.options import Inputs, TrainingOptions
-from rodsense.training.recording import join_rods
-from rodsense_core.features import ANODE_EFFECT_V, HISTORY_MIN, LINE_OFF_V, MAX_WINDOW_MIN, ROD_CURRENT
+from rodsense.training.recording import is_running, join_rods
+from rodsense_core.features import HISTORY_MIN, MAX_WINDOW_MIN, ROD_CURRENT
 from rodsense_core.minute import MINUTE_S
 
 MAX_SAMPLES = 20_000
@@ -50,7 +50,7 @@ def site_examples(
             f"No cell voltage is stored for the time of the lab samples, {first} to {last}. Check the "
             "sheet's dates with `host lab`, and fetch that period with `host record` or `host import`."
         )
-    if np.ptp(volts) == 0 or not LINE_OFF_V < np.median(volts) < ANODE_EFFECT_V:
+    if not is_running(recording.minutes):
         raise RodsenseError(
             f"The stored cell voltage {'is always' if np.ptp(volts) == 0 else 'lies around'} "
             f"{np.median(volts):.3f} V, which is not a running cell's. Check the voltage leads, or the "

@@ -7,6 +7,7 @@ import numpy as np
 
 from rodsense.series import Floats, Integers, Minutes
 from rodsense_core.alarms import AWAY_A
+from rodsense_core.features import ANODE_EFFECT_V, LINE_OFF_V
 from rodsense_core.minute import MINUTE_S
 
 CONTEXT = ("line_current_ka", "feed_kg_h", "beam_mm")
@@ -42,13 +43,25 @@ def _filled(minutes: Minutes, other: Minutes) -> Minutes:
     return joined[np.argsort(joined.utc_s)]
 
 
+def is_running(minutes: Minutes) -> bool:
+    """Whether the voltage is that of a cell at work, and not of loose leads or the wrong column."""
+    volts = minutes.cell_voltage_v
+    return bool(len(volts) and np.ptp(volts) > 0 and LINE_OFF_V < np.median(volts) < ANODE_EFFECT_V)
+
+
 def join_rods(rods: Iterable[tuple[str, Minutes]]) -> Recording:
-    """Holds one rod's minutes at a time."""
-    cell, currents = Minutes.joined([]), {}
+    """Holds one rod's minutes at a time. A faulty voltage is kept only where there is no other."""
+    cell = faulty = Minutes.joined([])
+    currents = {}
     for name, minutes in rods:
         if (measured := minutes.rod_current_a > AWAY_A).any():
             currents[name] = minutes.utc_s[measured], minutes.rod_current_a[measured]
-        cell = _filled(cell, minutes[np.isfinite(minutes.cell_voltage_v)])
+        minutes = minutes[np.isfinite(minutes.cell_voltage_v)]
+        if is_running(minutes):
+            cell = _filled(cell, minutes)
+        elif len(minutes):
+            faulty = minutes
+    cell = cell if len(cell) else faulty
     by_time = np.rint(np.diff(cell.utc_s, prepend=cell.utc_s[:1]) / MINUTE_S).astype(np.int64) - 1
     # A new anode carries little for a day, which a high quantile passes over.
     usual_a = [np.quantile(current_a, 0.7) for _, current_a in currents.values()]

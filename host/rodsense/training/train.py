@@ -1,7 +1,7 @@
 """Trains a site's models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,21 +9,19 @@ import numpy as np
 from rodsense.lab import read_sheets
 from rodsense.learning.folds import Fold
 from rodsense.learning.learners import learner_name
-from rodsense.learning.skill import beats_mean
+from rodsense.learning.skill import CLEARLY_BETTER, beats_mean
 from rodsense.progress import Progress, no_progress
-from rodsense.series import Floats
 from rodsense.site import Site
 from rodsense.training.advice import clock_warning
 from rodsense.training.examples import Examples, Mask
 from rodsense.training.finishing import Run, finish
-from rodsense.training.fitting import learner_inputs, site_learner
+from rodsense.training.fitting import site_learner
 from rodsense.training.gathering import allowed_inputs, site_examples
-from rodsense.training.linear import clock_offset_s, outliers
+from rodsense.training.linear import clock_offset_s
 from rodsense.training.models import model_path, next_time_utc_s
 from rodsense.training.options import DEFAULT_OPTIONS, Inputs, TrainingOptions
-from rodsense.training.parts import FEATURE_NAMES
 from rodsense.training.result import SampleNote, SiteTraining
-from rodsense.training.validation import CLEARLY_BETTER, Validation, later_folds, validate
+from rodsense.training.validation import Validation, validate
 
 FEWEST_FOR_A_ROD = 40
 
@@ -88,34 +86,4 @@ def train_site(
         unused=unread + examples.unusable(sets[0]),
         clock_offset_s=offset_s,
         warnings=[] if offset_s is None else [clock_warning(offset_s)],
-    )
-
-
-@dataclass(frozen=True)
-class SiteFolds:
-    """For comparing learners: `xs[k]` is every sample's inputs, as learnt from `folds[k].train` alone."""
-
-    y: Floats
-    folds: list[Fold]
-    xs: list[Floats]
-    names: list[str]
-    inputs: Inputs
-
-
-def site_folds(
-    site: Site, sheets: Sequence[Path] = (), options: TrainingOptions = DEFAULT_OPTIONS
-) -> SiteFolds:
-    """The samples and folds of `train_site`'s first model, without the outliers."""
-    examples = site_examples(site, read_sheets(site, sheets, options.reading), options)
-    inputs = allowed_inputs(examples, options.inputs)[0]
-    usable = examples.usable(inputs)
-    usable &= outliers(examples, np.flatnonzero(usable)) == 0
-    kept, folds = np.flatnonzero(usable), later_folds(examples, usable, inputs)
-    learnt = [learner_inputs(examples, inputs, fold.train) for fold in folds]
-    return SiteFolds(
-        y=examples.y[kept],
-        folds=[Fold(*(np.searchsorted(kept, part) for part in fold)) for fold in folds],
-        xs=[values[kept][:, features] for features, values, _, _ in learnt],
-        names=[FEATURE_NAMES[feature] for feature in learnt[0][0]],
-        inputs=inputs,
     )

@@ -1,14 +1,14 @@
 """Scores each input set on later samples: every fold is predicted by a model of the samples before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from rodsense.learning.folds import FOLDS, Fold
 from rodsense.learning.network import Indices
-from rodsense.learning.skill import beats_mean
+from rodsense.learning.skill import CLEARLY_BETTER, clearly_follows
 from rodsense.learning.tuning import HeldOut, Learner
 from rodsense.progress import Progress
 from rodsense.series import Floats
@@ -19,7 +19,6 @@ from rodsense.training.options import Inputs
 from rodsense_core.features import OBSERVER
 
 BAND_SHARE = 0.9
-CLEARLY_BETTER = 0.95
 
 
 @dataclass(frozen=True)
@@ -48,15 +47,7 @@ class Validation:
         return float(held_out.rmse * special.stdtrit(len(held_out.rows), (1 + share) / 2))
 
     def has_skill(self, name: str) -> bool:
-        """It beats the mean, and its departures from the mean follow the lab's by more than chance.
-
-        The second is Clark and West's test, the plain one for a model a hair's breadth from the mean.
-        It does not count a model's own scatter against it twice, and so needs far fewer samples.
-        """
-        held_out = self.held_out(name)
-        mean = held_out.mean_predictions
-        nudged = replace(held_out, predictions=mean + 0.01 * (held_out.predictions - mean))
-        return held_out.rmse < CLEARLY_BETTER * held_out.mean_rmse and beats_mean(nudged, ordered=True)
+        return clearly_follows(self.held_out(name), ordered=True)
 
 
 def later_folds(examples: Examples, among: Mask, leading: Inputs) -> list[Fold]:

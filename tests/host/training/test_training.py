@@ -1,0 +1,225 @@
+"""`host train` on a simulated cell, and on what labs and users do to its data."""
+
+import csv
+import io
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from rodsense.errors import RodsenseError
+from rodsense.replay import replay
+from rodsense.training import packing
+from rodsense.training.models import load_site_model, newest_model
+from rodsense.training.options import TrainingOptions
+from rodsense.training.train import train_site
+from rodsense_sim.lab import Lab, write_sheet
+from tests.host.training.cells import DAY_MIN, OWN, later_scores, trained
+
+LATER = 3 * DAY_MIN
+
+
+def rewrite(site, samples, **changed):
+    write_sheet(site.lab_folder / "lab.csv", replace(samples, **changed), UTC)
+
+
+def test_the_reference_plant_is_estimated_with_half_the_papers_error(host, reference_data, tmp_path):
+    plant, site = reference_data / "plant", tmp_path / "site"
+    host("init", site, "--timezone", "Asia/Shanghai", "--rod", "A20=1")
+    host("import", plant / "trend.csv.gz", "--site", site)
+    (model,) = host("train", plant / "lab.csv", "--site", site, "--json").json["models"]
+    assert (model["rod"], model["inputs"], model["has_skill"]) == (None, "cell", True)
+    assert len(model["outliers"]) == 3  # as the data's own notes say
+
+    rows = csv.DictReader(
+        io.StringIO(host("predict", model["path"], "--site", site, "--from", "2026-04-01").out)
+    )
+    said = {row["time"][:19].replace("T", " "): float(row["alumina_wt_pct"] or "nan") for row in rows}
+    truth = csv.DictReader((plant / "truth.csv").read_text().splitlines())
+    errors = np.array([said[row["time"]] - float(row["alumina_wt_pct"]) for row in truth])
+    assert np.isfinite(errors).mean() >= 0.9
+    assert np.sqrt(np.nanmean(errors**2)) <= 0.128
+
+
+def test_richer_inputs_do_better_on_later_days(run, site, samples):
+    scores = later_scores(run, site, samples, LATER)
+    assert scores["default"] < 0.6 * scores["paper"]
+    assert scores["board"] < 1.05 * scores["paper"]
+    assert 0.85 <= scores["band"] <= 0.95 and scores["uptime"] > 0.9
+
+
+def test_the_command_shows_every_input_set_beside_the_mean(host, site):
+    result = host("train", "--site", site.folder)
+    lines = {line[2:].split()[0]: line for line in result.out.splitlines() if line[2:].strip()}
+    assert float(lines["cell"].split()[2]) < float(lines["mean"].split()[1])
+    assert lines["cell"].startswith("*") and {"paper", "board", "observer"} <= lines.keys()
+    assert len(list(site.models_folder.glob("*-report.html"))) == 1
+
+
+def test_no_fold_learns_from_later_samples_or_signals(run, trained_site, samples, tmp_path):
+    before = trained_site[1]
+    last_fold_s = before.utc_s[before.held_out.folds[-1].test[0]]
+    feed = run.signals["feed_kg_h"] * np.where(run.utc_s > last_fold_s, 1.2, 1)
+    values = samples.alumina_wt_pct + 0.1 * (samples.utc_s >= last_fold_s)
+    after, _ = trained(
+        run.site(tmp_path / "site", feed_kg_h=feed), replace(samples, alumina_wt_pct=values), inputs="cell"
+    )
+    times_s, rows, rows_after = np.intersect1d(before.utc_s, after.utc_s, return_indices=True)
+    said, said_after = before.held_out.predictions[rows], after.held_out.predictions[rows_after]
+    early = (times_s < last_fold_s) & np.isfinite(said)
+    assert early.sum() > 60 and said_after[early] == approx(said[early], abs=1e-6)
+    assert all(fold.train.max() < fold.test.min() for fold in before.held_out.folds)
+
+
+def test_feed_units_beam_sign_and_cell_size_do_not_matter(run, trained_site, samples, tmp_path):
+    factors = {"feed_kg_h": 1 / 1.7, "beam_mm": -1, "line_current_ka": 0.5, "rod_current_a": 1.5}
+    changed = {name: run.signals[name] * factor for name, factor in factors.items()}
+    _, replayed = trained(run.site(tmp_path / "site", **changed), samples)
+    np.testing.assert_allclose(replayed.alumina_wt_pct, trained_site[2].alumina_wt_pct, atol=0.002)
+
+
+@pytest.mark.parametrize(
+    ("names", "inputs"),
+    [(OWN, "board"), (("cell_voltage_v", "feed_kg_h"), "cell"), ((*OWN, "feed_kg_h", "beam_mm"), "cell")],
+)
+def test_the_best_inputs_that_the_data_allows_are_chosen(run, samples, tmp_path, names, inputs):
+    training, replayed = trained(run.site(tmp_path / "site", names), samples)
+    error = (replayed.alumina_wt_pct - run.truth)[LATER:]
+    assert training.inputs == inputs and np.isfinite(error).mean() > 0.85
+    assert np.sqrt(np.nanmean(error**2)) < (0.7 if inputs == "cell" else 1) * run.truth[LATER:].std()
+
+
+def test_high_samples_are_named_and_do_not_bend_the_model(run, site):
+    clean = run.samples(150, LATER, lab=Lab(undissolved_share=0))
+    first, before = trained(site, clean)
+    spoiled = np.flatnonzero(np.isin(clean.utc_s, first.utc_s))[[20, 70, 71, 120]]
+    values = clean.alumina_wt_pct + np.isin(np.arange(150), spoiled)
+    second, after = trained(site, replace(clean, alumina_wt_pct=values))
+    named = {note.place.split()[-1] for note in second.outliers} - {
+        each.place.split()[-1] for each in first.outliers
+    }
+    assert named == {str(index + 2) for index in spoiled}
+    assert np.nanmean(np.abs(after.alumina_wt_pct - before.alumina_wt_pct)) < 0.015
+
+
+@pytest.mark.parametrize("offset_h", [1, -1, -8])
+def test_a_clock_offset_is_reported_and_not_applied(host, site, samples, trained_site, offset_h):
+    rewrite(site, samples, utc_s=samples.utc_s + 3600 * offset_h)
+    result = host("train", "--site", site.folder, "--json")
+    assert result.json["clock_offset_s"] == approx(3600 * offset_h, abs=300)
+    assert ("ahead of" if offset_h > 0 else "behind") in result.err
+    assert result.json["models"][0]["rmse"] > 1.1 * trained_site[1].rmse
+
+
+def test_a_right_clock_is_left_alone(site):
+    assert train_site(site).clock_offset_s is None
+
+
+def test_shuffled_values_have_no_skill_and_get_advice(host, site, samples):
+    rewrite(site, samples, alumina_wt_pct=np.random.default_rng(0).permutation(samples.alumina_wt_pct))
+    result = host("train", "--site", site.folder)
+    model = newest_model(site, "A1")
+    assert not model.has_skill and model.advice in result.out and "NO SKILL" in result.out
+    assert "did not beat the mean" in host("predict", "--site", site.folder, "--to", "2026-03-01 03:00").err
+
+
+def test_each_unused_sample_is_named_with_its_reason(run, site):
+    tapping_s = run.utc_s[run.starts("tapping")[1] + 6]
+    times = [datetime.fromtimestamp(each, UTC) for each in (run.utc_s[0] - 3600, run.utc_s[20], tapping_s)]
+    rows = [f"{time:%Y-%m-%d %H:%M:%S},2.5" for time in times]
+    (site.lab_folder / "more.csv").write_text(
+        "\n".join(["time,alumina_wt_pct", *rows, "2026-03-02 10:00,n/a"])
+    )
+    reasons = {note.place[-1]: note.reason for note in train_site(site).unused if "more.csv" in note.place}
+    assert "no cell voltage" in reasons["2"] and "warming up" in reasons["3"] and "tapping" in reasons["4"]
+    assert "n/a" in reasons["5"]
+
+
+def test_only_a_rod_whose_samples_differ_gets_its_own_model(run, tmp_path):
+    site = run.site(tmp_path / "site", rods=("A1", "A2", "A3"))
+    for rod, count, bias in ("A1", 70, 0.0), ("A2", 70, 0.3), ("", 200, 0.0):
+        samples = run.samples(count, seed=len(rod) + count + int(10 * bias), lab=Lab(bias_wt_pct=bias))
+        write_sheet(site.lab_folder / f"lab{rod}.csv", samples, UTC, rod)
+    assert [model.rod for model in train_site(site).models] == [None, "A2"]
+    models = {rod: newest_model(site, rod) for rod in ("A1", "A2", "A3")}
+    assert [model.rod for model in models.values()] == [None, "A2", None]
+    assert np.nanmean(replay(models["A2"], site, "A2").alumina_wt_pct - run.truth) == approx(0.3, abs=0.05)
+    train_site(site, [site.lab_folder / "lab.csv"], TrainingOptions(inputs="paper"))
+    assert newest_model(site, "A2").inputs == "paper"
+
+
+def test_many_samples_share_the_boards_centres(run, site):
+    training, replayed = trained(site, run.samples(700))
+    assert training.samples > 600 and training.centres <= 256
+    assert np.sqrt(np.nanmean((replayed.alumina_wt_pct - run.truth) ** 2)) < 0.5 * run.truth.std()
+
+
+@pytest.mark.parametrize(
+    ("learner", "pushable"), [("ls-svm", True), ("oci-elm", True), ("i-elm", False), ("ridge", False)]
+)
+def test_other_learners_train_and_say_whether_a_board_can_run_them(run, site, samples, learner, pushable):
+    training, replayed = trained(site, samples, learner=learner)
+    assert np.sqrt(np.nanmean((replayed.alumina_wt_pct - run.truth)[LATER:] ** 2)) < 0.7 * run.truth.std()
+    model = load_site_model(training.path)
+    if pushable:
+        assert {index for index, _, total in model.test_vectors() if total} == {0, 1}
+    else:
+        with pytest.raises(RodsenseError, match=f"is a {learner} model"):
+            model.test_vectors()
+
+
+def test_an_image_that_strays_is_refused_and_nothing_is_saved(site, monkeypatch):
+    monkeypatch.setattr(packing, "TOLERANCE_WT_PCT", 1e-9)
+    with pytest.raises(RodsenseError, match="strays by"):
+        train_site(site)
+    assert not list(site.models_folder.glob("*"))
+
+
+@pytest.mark.parametrize(
+    ("change", "arguments", "message"),
+    [
+        (lambda s: {"utc_s": s.utc_s - 90 * 86400}, (), "No cell voltage is stored for the time"),
+        (lambda s: {"utc_s": s.utc_s - 3.3 * 86400}, (), "None of the 150 lab samples fall within"),
+        (lambda s: {"utc_s": s.utc_s[:9], "alumina_wt_pct": s.alumina_wt_pct[:9]}, (), "at least 15"),
+        (lambda s: {"alumina_wt_pct": np.full(150, 2.5)}, (), "Every lab sample reads 2.5"),
+        (lambda s: {}, ("--window", "2h"), "from 1 to 60 minutes"),
+        (lambda s: {}, ("--learner", "forest"), "no learner 'forest'"),
+        (lambda s: {}, ("--rod", "B9"), "no rod 'B9'"),
+    ],
+)
+def test_bad_samples_or_options_get_one_clear_message(host, site, samples, change, arguments, message):
+    rewrite(site, samples, **change(samples))
+    result = host("train", "--site", site.folder, *arguments)
+    assert result.code == 1 and message in result.err and result.out == ""
+
+
+@pytest.mark.parametrize(
+    ("column", "inputs", "message"),
+    [
+        ("cell_voltage_v", "board", "voltage is always"),
+        ("rod_current_a", "paper", "A at every sample"),
+        ("feed_kg_h", "cell", "no feed rate"),
+    ],
+)
+def test_a_constant_signal_is_named(run, samples, tmp_path, column, inputs, message):
+    site = run.site(tmp_path / "site", **{column: np.full(len(run.utc_s), run.signals[column][0])})
+    with pytest.raises(RodsenseError, match=message):
+        trained(site, samples, inputs=inputs)
+
+
+def test_the_output_cannot_overwrite_a_lab_sheet(host, site):
+    sheet = site.lab_folder / "lab.csv"
+    before = sheet.read_bytes()
+    assert "would overwrite" in host("train", "--site", site.folder, "--out", sheet).err
+    assert sheet.read_bytes() == before
+
+
+def test_a_damaged_model_is_refused(host, site, model):
+    document = json.loads(model.path.read_text())
+    document["body"]["parts"][0]["low"][0] += 1
+    (site.folder / "model.json").write_text(json.dumps(document))
+    result = host("predict", site.folder / "model.json", "--site", site.folder)
+    assert result.code == 1 and "is damaged" in result.err and result.out == ""
