@@ -40,3 +40,6 @@ bench: setup $(VENV)/.bench
 
 reproduce: $(VENV)/.dev
 	$(RUN) tests.reproduction $(DATA)
+
+bundle:
+	$(PYTHON) tools/bundle.py $(OPTIONS)
