@@ -23,7 +23,7 @@ from rodsense_sim.virtual import VirtualLaptop
 from rodsense_sim.wire import Faults, Wire
 from rodsense_sim.world import CELL_NAME, World
 
-FRAMES_AT = 768 * 4096
+JOURNAL_AT, FRAMES_AT = 32 * 4096, 768 * 4096
 
 
 class Rig:
@@ -107,6 +107,15 @@ def start_log_at(rig, number):
     """Make a board that is off go on from this batch, the first of a sector, as if it had run for days."""
     slot = struct.pack(">II228x", number, 1 << 28 | 1 << 8)
     rig.call("poke_flash", 0, FRAMES_AT + number % (3328 * 16) * 256, (slot + crc32(slot).to_bytes(4)).hex())
+
+
+def write_journal(rig, board, journal):
+    """Put these records on a board that is off, in place of its own, as docs/formats.md lays them out."""
+    numbered = [struct.pack(">I30s", *each) for each in enumerate(journal)]
+    slots = [each + crc32(each).to_bytes(4) for each in numbered]
+    pages = [b"".join(slots[at : at + 6]).ljust(256, b"\xff") for at in range(0, len(slots), 6)]
+    for at in range(0, len(pages), 16):
+        rig.call("poke_flash", board, JOURNAL_AT + 256 * at, b"".join(pages[at : at + 16]).hex())
 
 
 def install(board, image, vectors=()):

@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from rodsense_core.minute import Minute
 from rodsense_sim.wire import Faults
+from tests.host.files.recordings import journal_of
+from tests.rig import write_journal
 
 DAY_S = 86400
 
@@ -53,6 +56,26 @@ def test_a_visit_after_a_time_away(make_rig, away_s):
         f"{error_s:.2f} s"
     )
     assert error_s < 2 * away_s / (7 * DAY_S) and bus_s[True] < 1 + 74 * away_s / (7 * DAY_S)
+
+
+@pytest.mark.parametrize(("boards", "days"), [(2, 0.25), pytest.param(48, 7, marks=pytest.mark.soak)])
+def test_a_whole_cells_summaries_after_a_time_away(make_rig, boards, days):
+    """The logs are written straight to the chips. The new frames of all boards are fetched afterwards."""
+    rig, minutes = make_rig(boards, Faults(adapter_ms=16)), round(days * 1440)
+    start_utc_s = rig.world.start_utc_s - days * DAY_S - 60
+    for board in range(boards):
+        rig.call("power", board, False)
+        write_journal(rig, board, journal_of([Minute(8000, 4.2)] * minutes, start_utc_s, address=board + 1))
+        rig.call("power", board, True)
+    rig.wait(5)
+    bus_s = {}
+
+    def note(elapsed_s):
+        bus_s.setdefault(min(each.summaries for each in rig.recorder.followers) >= minutes, elapsed_s)
+
+    rig.record(all_frames=False, meanwhile=note)
+    print(f"{boards} boards, {days:g} days away: summaries in {bus_s[True] / 60:.1f} min of bus time")
+    assert len(rig.minutes(f"A{boards}")) >= minutes and bus_s[True] < 1 + 3599 * boards / 48 * days / 7
 
 
 def test_a_boot_with_no_clock_is_timed_once_a_master_speaks(rig):
