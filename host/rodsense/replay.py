@@ -80,8 +80,8 @@ def replay_rods(
         bounded = (start_utc_s, end_utc_s) != (None, None)
         raise RodsenseError(
             f"No signals are stored for {listing(models)}{' in that period' * bounded}. "
-            f"{'Check --from and --to, or fetch' if bounded else 'Fetch'} them with `host record` or `host "
-            "import`."
+            f"{'Check --from and --to, or fetch' if bounded else 'Fetch'} them with `host record` or "
+            "`host import`."
         )
     return found
 

@@ -1,5 +1,4 @@
-"""The world in step with the wall clock: first its history, at full speed, and then a port that masters
-open."""
+"""The world in step with the wall clock: its history at full speed, and then a port that masters open."""
 
 import time
 from collections.abc import Callable

@@ -68,15 +68,11 @@ class World:
             "setup", str(flashed or boot_folder()), settings.baud, parity, self.byte_ns
         )
         random = random_stream(seed if board_seed is None else board_seed, "boards")
-        self.serials = [
-            self.rack.call(
-                "add_board",
-                str(Path(self._flash_folder.name, f"{board}.bin")),
-                int(random.integers(1, 2**30)),
-                *random.choice([-crystal_ppm, crystal_ppm], 2).tolist(),
-            )
-            for board in range(boards)
-        ]
+        for board in range(boards):
+            flash_path = str(Path(self._flash_folder.name, f"{board}.bin"))
+            own_seed = int(random.integers(1, 2**30))
+            errors_ppm = random.choice([-crystal_ppm, crystal_ppm], 2)
+            self.rack.call("add_board", flash_path, own_seed, *errors_ppm.tolist())
         self._load_signals()
         if heap_bytes:
             self.rack.call("limit_heap", heap_bytes)

@@ -1,5 +1,4 @@
-"""`make bench`: runs the benchmarks, all or those named, and rewrites their sections of
-docs/benchmarks.md."""
+"""`make bench`: runs every benchmark, or those named, and rewrites its section of docs/benchmarks.md."""
 
 import importlib
 import os

@@ -27,7 +27,7 @@ def test_power_cuts_leave_everything_whole(rig, cuts):
     images = [random_image(seed) for seed in range(3)]
     install(board, images[0])
     rig.record()
-    ends_ns, outcomes = {}, set()
+    ran_s, outcomes = {}, set()
     for cut in range(cuts):
         settings, before = board.settings(), board.read()
         wanted = Settings(**vars(settings) | {"width_mm": 100 + cut % 50})
@@ -39,9 +39,9 @@ def test_power_cuts_leave_everything_whole(rig, cuts):
                 save_settings(board, settings, wanted)
             elif activity == "push":
                 install(board, image)
-        while rig.call("truth", 0)["on"]:
+        while (truth := rig.call("truth", 0))["on"]:
             rig.wait(2)
-        ends_ns[before.boot] = rig.call("truth", 0)["off_since_ns"]
+        ran_s[before.boot] = (truth["off_since_ns"] - truth["boots"][-1][1]) / 1e9
         rig.call("power", 0, True)
         rig.wait(2)
 
@@ -58,10 +58,10 @@ def test_power_cuts_leave_everything_whole(rig, cuts):
     stored = stored_batches(rig.site, "A1")
     assert stored == logged_batches(rig.world, 0, range(max(stored) + 1))
     frames, worst_s = rig.frames(), 0
-    for boot, first_ns in rig.call("truth", 0)["boots"][:-1]:
+    for boot, duration_s in ran_s.items():
         samples = frames.sample[frames.boot == boot]
         np.testing.assert_array_equal(samples, np.arange(len(samples)))
-        worst_s = max(worst_s, (ends_ns[boot] - first_ns) / 1e9 - len(samples) / 10)
+        worst_s = max(worst_s, duration_s - len(samples) / 10)
     print(f"{cuts} power cuts; the most frames lost in one: {worst_s:.1f} s")
     assert worst_s <= 5
 

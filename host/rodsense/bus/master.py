@@ -22,8 +22,7 @@ from rodsense_core.registers import BROADCAST, silence_us
 TRACE = logging.getLogger("rodsense.bus")
 BROADCAST_PAUSE_S = 0.006
 GATEWAY_NO_REPLY = (0x0A, 0x0B)
-# The start of a request to read, or to write several registers. With its CRC, noise all but never passes for
-# one.
+# The start of a request to read, or to write several registers. Noise all but never has its CRC too.
 FOREIGN_REQUEST = re.compile(
     rb"(?=([\0-\xf7](?:[\1-\4]..\0[\1-\x7d]|\x10..\0..|\x17..\0...\0..)))", re.DOTALL
 )

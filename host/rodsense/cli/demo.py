@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 NEXT_STEPS = {
-    "report": "the last shift, as a page",
+    "report": "currents, alarms and gaps, as a page",
     "compare": "every learner",
     "predict": "each minute, as CSV",
 }

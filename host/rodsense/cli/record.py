@@ -133,9 +133,8 @@ def record(
     if abs(recording.clock_ahead_s) > CLOCK_DOUBT_S:
         note(
             f"This computer's clock is {abs(recording.clock_ahead_s) / 60:.0f} min "
-            f"{'ahead of' if recording.clock_ahead_s > 0 else 'behind'} the one that has timed these "
-            "boards, and "
-            "was not believed. Correct it; or if it is right, run `host record --trust-clock`."
+            f"{'ahead of' if recording.clock_ahead_s > 0 else 'behind'} the one that has timed these boards, "
+            "and was not believed. Correct it; or if it is right, run `host record --trust-clock`."
         )
     gaps = [(each.rod, gap) for each in recording.rods for gap in recorded_gaps(loaded, each.rod)]
     gaps.sort(key=lambda pair: 0 if math.isnan(pair[1].end_utc_s) else pair[1].end_utc_s)

@@ -25,8 +25,7 @@ def _used(node: ast.AST) -> set[str]:
 
 
 class _Renamer(ast.NodeTransformer):
-    """`names` has the linked name of each of a module's globals, and `modules` those of the ones it
-    imports."""
+    """`names` has the linked name of each of a module's globals; `modules` has those of its imports."""
 
     def __init__(self) -> None:
         self.names: dict[str, str] = {}

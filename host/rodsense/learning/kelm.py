@@ -4,9 +4,8 @@ KELM is kernel ridge regression with penalty 1/C on a centred target. LS-SVM sol
 """
 
 import numpy as np
-from scipy import linalg
 
-from rodsense.learning.network import Floats, Network, RbfLayer, as_columns, rbf_kernel
+from rodsense.learning.network import Floats, Network, RbfLayer, as_columns
 from rodsense.learning.readout import Moments
 from rodsense.learning.ridge import solve_shifts
 
@@ -68,12 +67,3 @@ def fit_on_centres(
     layer = RbfLayer(centres, gamma, linear)
     penalty = layer(centres) / c + weight_penalty * np.eye(layer.width)
     return Moments.of((layer,), x, y).solve((layer,), [penalty], free_intercept).at(0)
-
-
-def leave_one_out_residuals(x: Floats, y: Floats, c: float, gamma: float) -> Floats:
-    """Each row's target less what a KELM fitted to the other rows predicts for it."""
-    inverse = linalg.inv(rbf_kernel(x, x, gamma) + np.eye(len(x)) / c)
-    targets = as_columns(y)
-    others_mean = (targets.sum(axis=0) - targets) / (len(x) - 1)
-    residuals = (inverse @ targets - inverse.sum(axis=1)[:, None] * others_mean) / inverse.diagonal()[:, None]
-    return np.asarray(residuals.reshape(y.shape))

@@ -1,14 +1,13 @@
 """Choosing a learner's settings by cross-validation, and scoring that whole procedure on unseen rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from rodsense.learning.folds import Fold, make_folds
+from rodsense.learning.folds import Fold
 from rodsense.learning.network import Floats, Indices, Network
-from rodsense.learning.scaling import Scaler
 
 Setting = dict[str, float]
 
@@ -17,7 +16,7 @@ Setting = dict[str, float]
 class Tuning:
     settings: list[Setting]
     fold_rmse: Floats
-    """[setting, fold]. These errors make the choice, so they flatter it: report `cross_validate`'s."""
+    """[setting, fold]. These errors make the choice, so they flatter it: report a `HeldOut`'s."""
 
     @property
     def rmse(self) -> Floats:
@@ -43,24 +42,6 @@ class Learner(Protocol):
     def tune(self, x: Floats, y: Floats, folds: Sequence[Fold]) -> Tuning: ...
 
     def fit(self, x: Floats, y: Floats, setting: Setting) -> Network: ...
-
-
-@dataclass(frozen=True)
-class Trained:
-    scaler: Scaler
-    network: Network
-    tuning: Tuning
-
-    def predict(self, x: Floats) -> Floats:
-        return self.network.predict(self.scaler(x))
-
-
-def train(learner: Learner, x: Floats, y: Floats, ordered: bool, groups: Indices | None = None) -> Trained:
-    """Scale, tune and fit, on these rows alone."""
-    scaler = Scaler.fit(x)
-    scaled = scaler(x)
-    tuning = learner.tune(scaled, y, make_folds(len(x), ordered, groups=groups))
-    return Trained(scaler, learner.fit(scaled, y, tuning.best), tuning)
 
 
 @dataclass(frozen=True)
@@ -100,8 +81,3 @@ class HeldOut:
 
 def rmse(y: Floats, predictions: Floats) -> float:
     return float(np.sqrt(np.mean((y - predictions) ** 2)))
-
-
-def cross_validate(predict: Callable[[Fold], Floats], y: Floats, folds: Sequence[Fold]) -> HeldOut:
-    """`predict` learns everything from a fold's training rows, and answers for its test rows."""
-    return HeldOut.of(y, folds, [predict(fold) for fold in folds])

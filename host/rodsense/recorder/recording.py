@@ -40,8 +40,7 @@ class RodRecording:
 
 @dataclass(frozen=True)
 class Recording:
-    """`clock_ahead_s` is how far this computer's clock is from the one by which the boards were timed so
-    far."""
+    """`clock_ahead_s` is how far this computer's clock is from the one that has timed the boards."""
 
     rods: list[RodRecording]
     traffic: Traffic

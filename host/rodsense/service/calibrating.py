@@ -14,10 +14,8 @@ from rodsense.status_words import status_text
 from rodsense_core import status
 from rodsense_core.settings import GAIN_LIMITS, Settings
 
-# Thermal voltages between the taps stay below the first. Bubbles shake any real current by more than the
-# second.
-MOST_ZERO_UV = 80.0
-MOST_ZERO_NOISE_UV = 1.0
+MOST_ZERO_UV = 80.0  # thermal voltages between the taps stay below this
+MOST_ZERO_NOISE_UV = 1.0  # bubbles shake any real current by more
 LEAST_REFERENCE_A = 500.0
 LINE_TOLERANCE = 0.03
 SAMPLE_S = 0.1
@@ -25,8 +23,7 @@ SAMPLE_S = 0.1
 
 @dataclass(frozen=True)
 class Calibration:
-    """`measured` is the mean before the change: the drop in µV for a zero, and the current in A for a
-    gain."""
+    """`measured` is the mean before the change: µV for a zero, and amperes for a gain."""
 
     measured: float
     reference: float

@@ -53,8 +53,7 @@ def _lost(connection: sqlite3.Connection, board: int, stints: dict[int, Stint]) 
     for stream, start, stop, reason in connection.execute(query, (board,)).fetchall():
         before = _neighbour(connection, board, stream, start, later=False)
         after = _neighbour(connection, board, stream, stop, later=True)
-        # A slot that would not take a write costs no record, and one torn by a power cut is part of that
-        # outage.
+        # A slot that would not take a write costs no record. One torn by a power cut is part of its outage.
         if before != after and (stop - start > 1 or not (before and after) or before >> 32 == after >> 32):
             gaps.append(Gap(STREAM_NAMES[stream], utc_s(before), utc_s(after), reason))
     return gaps

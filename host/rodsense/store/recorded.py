@@ -64,8 +64,7 @@ def _stint_minutes(
 
 
 def _one_board_at_a_time(parts: list[Minutes]) -> Minutes:
-    """Where two boards ran at once, as when a spare waits on the bench, the one that measures a current
-    counts."""
+    """Where two boards ran at once, as with a spare on the bench, the one that measures a current counts."""
     minutes = parts[0] if len(parts) == 1 else Minutes.joined(parts)
     if (np.diff(minutes.utc_s) > MINUTE_S / 2).all():
         return minutes
@@ -81,8 +80,7 @@ def _one_board_at_a_time(parts: list[Minutes]) -> Minutes:
 
 
 def _fill_from_context(connection: sqlite3.Connection, minutes: Minutes) -> None:
-    """The recorder keeps what it broadcasts, so that a minute in which the bus was down still has its
-    context."""
+    """The recorder keeps what it broadcasts, so a minute in which the bus was down still has its context."""
     for name in ("line_current_ka", "feed_kg_h", "beam_mm", "cell_voltage_v"):
         column = getattr(minutes, name)
         edges = np.flatnonzero(np.diff(np.r_[False, np.isnan(column), False])).reshape(-1, 2)
@@ -119,8 +117,7 @@ def recorded_minutes(
         minutes = minutes[
             np.searchsorted(minutes.utc_s, start) : np.searchsorted(minutes.utc_s, end, "right")
         ]
-        # The board's own count stands where it is near, so that a replay skips exactly what the board
-        # skipped.
+        # The board's own count stands where it is near, so that a replay skips just what the board did.
         by_time = np.rint(np.diff(minutes.utc_s) / MINUTE_S).astype(np.int64) - 1
         counted = minutes.missed_before[1:]
         np.copyto(counted, by_time, where=by_time > counted + (counted > 0))

@@ -13,8 +13,7 @@ REFITS_VERSION = 1
 
 @dataclass(frozen=True)
 class Refit:
-    """From `utc_s` the rod had this board and spacing, but until `told_utc_s` the board used the old
-    spacing."""
+    """From `utc_s` the rod had this board and spacing. Until `told_utc_s` the board used the old spacing."""
 
     rod: str
     utc_s: float

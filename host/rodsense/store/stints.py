@@ -49,8 +49,7 @@ class Stint:
     def read(
         self, connection: sqlite3.Connection, stream: int, start_utc_s: float, end_utc_s: float
     ) -> Iterator[tuple[Integers, Records]]:
-        """Sequence numbers and batches or summaries, for at least the times asked for, a bounded lot at a
-        time."""
+        """Sequence numbers and batches or summaries that cover the period, a bounded lot at a time."""
         first, last = self._moment(start_utc_s - 120), self._moment(end_utc_s + 120)
         found = connection.execute(
             "SELECT block, data FROM blocks WHERE board = ? AND stream = ? "

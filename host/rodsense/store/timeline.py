@@ -73,8 +73,7 @@ def _without_steps(positions_s: Floats, offsets_s: Floats, confirmed: list[bool]
 
 
 def _boots_with_wild_rtc(anchors: list[Anchor]) -> set[int]:
-    """Where its crystal is slow to start, MicroPython runs the clock on an RC oscillator, tens of per cent
-    off."""
+    """If its crystal starts slowly, MicroPython runs the clock on an RC oscillator, tens of per cent off."""
     return {
         later.boot
         for earlier, later in pairwise(anchors)

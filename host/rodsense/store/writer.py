@@ -26,11 +26,8 @@ class Writer:
     def board(self, serial: str, log_id: int) -> int:
         key = (serial, log_id)
         self._connection.execute("INSERT OR IGNORE INTO boards (serial, log_id) VALUES (?, ?)", key)
-        return int(
-            self._connection.execute("SELECT id FROM boards WHERE serial = ? AND log_id = ?", key).fetchone()[
-                0
-            ]
-        )
+        query = "SELECT id FROM boards WHERE serial = ? AND log_id = ?"
+        return int(self._connection.execute(query, key).fetchone()[0])
 
     def place_boot(self, board: int, boot: int, rod: str | None) -> None:
         self._connection.execute("INSERT OR IGNORE INTO boots VALUES (?, ?, ?)", (board, boot, rod))
@@ -85,8 +82,7 @@ class Writer:
         block = unpack_blocks(stream, [stored[0]]) if stored else np.zeros(SHAPES[stream], np.uint8)
         block[list(added)] = np.frombuffer(b"".join(added.values()), np.uint8).reshape(len(added), -1)
         held = moments(stream, block[signal_rows(stream, block)]).tolist() or [None]
-        # A replaced row moves to the table's end, so finished blocks pack their pages with none growing among
-        # them.
+        # A replaced row moves to the table's end, so no growing block lies among the finished ones.
         execute(
             "INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?)",
             (*key, held[0], held[-1], pack_block(stream, block)),

@@ -56,7 +56,7 @@ class Board:
         }
         self.usb_power = self.has_own_heap = False
         self.sent: list[tuple[int, bytes]] = []
-        self.boots: list[tuple[int, int]] = []  # for each boot, its number and the true time of sample 0
+        self.boots: list[tuple[int, int]] = []  # the latest ones: each one's number, and when sample 0 fell
         self.reset_cause = Port.PWRON_RESET
         self.hung = False
         self._cut_ns = NEVER
@@ -172,7 +172,7 @@ class Board:
             self._plan()
             try:
                 self.node = self.load_main()["build"]()
-                self.boots.append((self.node.boot, self.first_tick_ns))
+                self.boots = self.boots[-15:] + [(self.node.boot, self.first_tick_ns)]
                 return
             except Restart as restart:
                 cause = restart.args[0]

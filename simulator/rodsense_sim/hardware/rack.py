@@ -29,9 +29,8 @@ class Rack:
         version = ".".join(str(part) for part in sys.implementation.version[:3])
         return ("MicroPython " if sys.implementation.name == "micropython" else "CPython ") + version
 
-    def add_board(self, flash_path: str, seed: int, error_ppm: int, rtc_error_ppm: int) -> str:
+    def add_board(self, flash_path: str, seed: int, error_ppm: int, rtc_error_ppm: int) -> None:
         self.boards.append(Board(self._main, self._bus, flash_path, seed, error_ppm, rtc_error_ppm))
-        return self.boards[-1].serial.hex()
 
     def limit_heap(self, free_bytes: int) -> int:
         """Fill the heap until only `free_bytes` are left, before any firmware is imported."""

@@ -5,7 +5,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from rodsense.learning.centres import greedy_centres
-from rodsense.learning.kelm import fit_kelm, fit_on_centres, leave_one_out_residuals
+from rodsense.learning.kelm import fit_kelm, fit_on_centres
 from rodsense.learning.scaling import Scaler
 from rodsense.learning.tuning import rmse
 from tests.host.learning.problems import smooth_problem
@@ -56,14 +56,6 @@ def test_with_every_row_as_a_centre_the_reduced_fit_is_the_full_one(free_interce
     assert_allclose(
         reduced.predict(x + 0.1), fit_kelm(x, y, 20, 0.5, free_intercept).predict(x + 0.1), atol=1e-6
     )
-
-
-def test_leave_one_out_residuals_equal_refitting():
-    x, y = smooth_problem(30)
-    expected = [
-        y[i] - kernel_ridge(np.delete(x, i, 0), np.delete(y, i), 20, 0.3, x[[i]])[0] for i in range(30)
-    ]
-    assert_allclose(leave_one_out_residuals(x, y, 20, 0.3), expected, atol=1e-9)
 
 
 def test_each_greedy_centre_is_the_best_that_exhaustive_search_finds():

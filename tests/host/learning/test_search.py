@@ -8,9 +8,7 @@ from sklearn.model_selection import KFold
 
 from rodsense.learning.folds import contiguous_folds, later_periods, shuffled_folds
 from rodsense.learning.kelm import fit_kelm
-from rodsense.learning.learners import Kelm
 from rodsense.learning.search import grid_rmse
-from rodsense.learning.tuning import cross_validate, train
 from tests.host.learning.problems import smooth_problem
 
 CS = np.logspace(-1, 4, 6)
@@ -43,17 +41,3 @@ def test_shuffled_folds_hold_each_row_out_once_and_keep_groups_whole(labels):
     folds = shuffled_folds(len(groups), groups=groups)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(groups)))
     assert all(set(groups[fold.train]).isdisjoint(groups[fold.test]) for fold in folds)
-
-
-def test_a_folds_own_targets_play_no_part_in_its_predictions():
-    x, y = smooth_problem(60)
-    folds = contiguous_folds(60)
-
-    def held_out(y):
-        return cross_validate(
-            lambda fold: train(Kelm(), x[fold.train], y[fold.train], True).predict(x[fold.test]), y, folds
-        )
-
-    honest, spoilt = held_out(y), held_out(y + 100 * (np.arange(60) < 12))
-    assert_allclose(spoilt.predictions[:12], honest.predictions[:12])
-    assert honest.rmse < 0.6 * honest.mean_rmse

@@ -71,13 +71,13 @@ def trained(site, samples, **options):
     return training, replay(load_site_model(training.path), site, site.rods[0].name)
 
 
-def later_scores(run, site, samples, from_min):
+def later_scores(run, site, samples, from_min, lab=CAMPAIGN):
     """Each input set's RMSE against the truth, over the later minutes in which all have an estimate."""
     made = {inputs: trained(site, samples, inputs=inputs) for inputs in ("paper", "board", None)}
     errors = {inputs: (each.alumina_wt_pct - run.truth)[from_min:] for inputs, (_, each) in made.items()}
     known = np.isfinite(sum(errors.values()))
     scores = {inputs or "default": np.sqrt(np.mean(each[known] ** 2)) for inputs, each in errors.items()}
-    later = run.samples(2000, from_min=from_min, seed=99)
+    later = run.samples(2000, from_min=from_min, seed=99, lab=lab)
     rows = np.searchsorted(run.utc_s, later.utc_s)
     for name, inputs in ("band", None), ("board band", "board"):
         off = np.abs(made[inputs][1].alumina_wt_pct[rows] - later.alumina_wt_pct)

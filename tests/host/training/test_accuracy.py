@@ -10,7 +10,7 @@ from rodsense.replay import replay_minutes
 from rodsense.training.models import load_site_model
 from rodsense.training.train import train_site
 from rodsense_sim.cell import CellDesign
-from rodsense_sim.lab import ROUTINE, write_sheet
+from rodsense_sim.lab import CAMPAIGN, ROUTINE, write_sheet
 from tests.host.training.cells import DAY_MIN, Run, alarm_counts, later_scores, trained
 
 pytestmark = pytest.mark.soak
@@ -35,7 +35,8 @@ def test_ten_other_cells(tmp_path):
         run, design = Run.simulate(seed, days=40), CellDesign.random(seed)
         site = run.site(tmp_path / str(seed))
         for plan, sampling in PLANS.items():
-            scores = later_scores(run, site, run.samples(until_min=MONTH, seed=seed, **sampling), MONTH)
+            samples = run.samples(until_min=MONTH, seed=seed, **sampling)
+            scores = later_scores(run, site, samples, MONTH, sampling.get("lab", CAMPAIGN))
             ratios = {f"{name}/paper": scores[name] / scores["paper"] for name in ("board", "default")}
             results[plan].append(scores | ratios)
             print(f"{seed} {design.line_current_ka:.0f} kA, {plan}: {shown(results[plan][-1])}")
