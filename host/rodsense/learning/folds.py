@@ -35,6 +35,14 @@ def contiguous_folds(rows: int, count: int = FOLDS, groups: Indices | None = Non
     return _folds_of(_blocks(int(members.max()) + 1, count)[members])
 
 
+def end_folds(rows: int, groups: Indices | None = None) -> list[Fold]:
+    """Each half of the record is held out, and each outer third.
+
+    A short stretch between two training stretches rewards a model for recognising the period. These do not.
+    """
+    return contiguous_folds(rows, 2, groups) + contiguous_folds(rows, 3, groups)[::2]
+
+
 def shuffled_folds(rows: int, count: int = FOLDS, groups: Indices | None = None) -> list[Fold]:
     """Random but repeatable. Rows of one group stay in one fold."""
     members = _members(rows, groups)

@@ -50,7 +50,7 @@ class Kelm(PathLearner):
         return replace(
             self,
             cs=CS,
-            relative_gammas=_decades(-1.5, 0.9, 5),
+            relative_gammas=(0.0, *_decades(-1.5, 0.9, 5)),  # 0 leaves the linear term alone
             relative_linears=(0.0, 1.0),
             exact_rows=1200,
             max_centres=600,
@@ -61,6 +61,7 @@ class Kelm(PathLearner):
             {"gamma": gamma / inputs} | ({"linear": linear / inputs} if linear else {})
             for linear in self.relative_linears
             for gamma in self.relative_gammas
+            if gamma or linear
         ]
 
     def steps(self) -> Values:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rodsense.learning.folds import sample_rows, within
+from rodsense.learning.folds import end_folds, sample_rows, within
 from rodsense.learning.grid import GridLearner
 from rodsense.learning.network import Floats, Indices, Network
 from rodsense.learning.paper import Untuned
@@ -84,7 +84,8 @@ def _tune(learner: GridLearner, x: Floats, inputs: Inputs, target: Target) -> tu
     ordered = inputs.run_starts is not None
     costly = ordered or target.column.width > 2
     sample = sample_rows(len(target.rows), FEW_TUNING_ROWS if costly else learner.tuning_rows)
-    rows, y, folds = target.rows[sample], target.y[sample], within(target.folds(ordered), sample)
+    folds = target.folds(ordered) + (end_folds(len(target.rows), target.groups) if ordered else [])
+    rows, y, folds = target.rows[sample], target.y[sample], within(folds, sample)
 
     def tried(view: View) -> tuple[View, Tuning]:
         return view, learner.tune(view(x, inputs.run_starts, rows), y, folds)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold
 
-from rodsense.learning.folds import contiguous_folds, later_periods, shuffled_folds
+from rodsense.learning.folds import contiguous_folds, end_folds, later_periods, shuffled_folds
 from rodsense.learning.kelm import fit_kelm
 from rodsense.learning.search import grid_rmse
 from tests.host.learning.problems import smooth_problem
@@ -41,3 +41,8 @@ def test_shuffled_folds_hold_each_row_out_once_and_keep_groups_whole(labels):
     folds = shuffled_folds(len(groups), groups=groups)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(len(groups)))
     assert all(set(groups[fold.train]).isdisjoint(groups[fold.test]) for fold in folds)
+
+
+def test_end_folds_hold_out_each_half_and_each_outer_third():
+    tests = [fold.test.tolist() for fold in end_folds(6)]
+    assert tests == [[0, 1, 2], [3, 4, 5], [0, 1], [4, 5]]

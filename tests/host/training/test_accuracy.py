@@ -10,6 +10,7 @@ from rodsense.replay import replay_minutes
 from rodsense.training.models import load_site_model
 from rodsense.training.train import train_site
 from rodsense_sim.cell import CellDesign
+from rodsense_sim.cell.design import MAX_ANODES
 from rodsense_sim.lab import CAMPAIGN, ROUTINE, write_sheet
 from tests.host.training.cells import DAY_MIN, Run, alarm_counts, later_scores, trained
 
@@ -31,15 +32,16 @@ def shown(values):
 
 def test_ten_other_cells(tmp_path):
     results = {plan: [] for plan in PLANS}
-    for seed in SEEDS:
-        run, design = Run.simulate(seed, days=40), CellDesign.random(seed)
+    for seed, line_ka in zip(SEEDS, np.linspace(200, 500, 10).round(-1), strict=True):
+        anodes = min(MAX_ANODES, 2 * round(line_ka / 18))
+        run = Run.simulate(seed, 40, CellDesign.random(seed, line_current_ka=line_ka, anodes=anodes))
         site = run.site(tmp_path / str(seed))
         for plan, sampling in PLANS.items():
             samples = run.samples(until_min=MONTH, seed=seed, **sampling)
             scores = later_scores(run, site, samples, MONTH, sampling.get("lab", CAMPAIGN))
             ratios = {f"{name}/paper": scores[name] / scores["paper"] for name in ("board", "default")}
             results[plan].append(scores | ratios)
-            print(f"{seed} {design.line_current_ka:.0f} kA, {plan}: {shown(results[plan][-1])}")
+            print(f"{seed} {line_ka:.0f} kA, {plan}: {shown(results[plan][-1])}")
     for plan, cells in results.items():
         print(f"Mean, {plan}: {shown({name: np.mean([cell[name] for cell in cells]) for name in cells[0]})}")
     cells = results["150 in 30 days"]
