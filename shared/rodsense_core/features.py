@@ -17,6 +17,8 @@ OBSERVER = const(10)
 FEATURE_COUNT = const(11)
 VOLTAGE_LAGS_MIN = (3, 8, 20, 50, 150)
 FEED_LAGS_MIN = (10, 60, 240)
+_KEPT_A_MINUTE = tuple(enumerate(1 - 1 / lag for lag in VOLTAGE_LAGS_MIN))
+_FEED_LAGS = tuple(enumerate(FEED_LAGS_MIN))
 
 MAX_WINDOW_MIN = const(60)
 LONGEST_GAP_MIN = const(15)  # after a longer one, the filters start again
@@ -43,14 +45,14 @@ class Window:
     def step(self, value: float) -> float:
         """NaN if this minute has no value."""
         values = self._values
+        count = len(values)
         values[self._at] = value
-        self._at = (self._at + 1) % len(values)
-        total, count = 0.0, 0
-        for each in values:
-            if each == each:
-                total += each
-                count += 1
-        return total / count if value == value else NAN
+        self._at = (self._at + 1) % count
+        total = sum(values)
+        if total != total and value == value:
+            known = [each for each in values if each == each]
+            total, count = sum(known), len(known)
+        return total / count
 
 
 class Features:
@@ -113,13 +115,13 @@ class Features:
         self._board_gap = 0 if volts == volts else self._board_gap + 1
         if self._board_gap > LONGEST_GAP_MIN and self._board_age:
             self._forget_voltage()
-        if self._board_age or volts == volts:
-            self._board_age = min(self._board_age + 1, BOARD_WARM_UP_MIN)
+        if self._board_age < BOARD_WARM_UP_MIN and (self._board_age or volts == volts):
+            self._board_age += 1
         self._board.step(volts, 0.0)
         rise_v, above_v, warm = self._board.rise_v, self._above_v, self._board_age == BOARD_WARM_UP_MIN
-        for at, lag in enumerate(VOLTAGE_LAGS_MIN):
-            above_v[at] = value = (above_v[at] + rise_v) * (1 - 1 / lag)
-            self.values[VOLTAGE_HISTORY + at] = value if warm else NAN
+        for at, kept in _KEPT_A_MINUTE:
+            above_v[at] = (above_v[at] + rise_v) * kept
+        self.values[VOLTAGE_HISTORY:FEED_HISTORY] = above_v if warm else [NAN] * len(above_v)
 
     def _follow_context(self, minute: Minute, volts: float) -> bool:
         """Whether this minute has its context."""
@@ -128,14 +130,14 @@ class Features:
         excess = minute.feed_kg_h / usual.feed_kg_h - load
         present = excess == excess and load > 0.5
         if present:
-            self._excess = min(max(excess, -1.5), 10.0)
+            self._excess = -1.5 if excess < -1.5 else 10.0 if excess > 10.0 else excess
         volts = (volts - usual.back_emf_v) / load + usual.back_emf_v if present else NAN
         self._cell_gap = 0 if volts == volts else self._cell_gap + 1
         if self._cell_gap > LONGEST_GAP_MIN and self._cell_age:
             self._forget_context()
         self.restarted = not self._cell_age
-        if self._cell_age or volts == volts:
-            self._cell_age = min(self._cell_age + 1, CELL_WARM_UP_MIN)
+        if self._cell_age < CELL_WARM_UP_MIN and (self._cell_age or volts == volts):
+            self._cell_age += 1
 
         moved_mm = minute.beam_mm - self._beam_mm
         if minute.beam_mm == minute.beam_mm:
@@ -150,11 +152,11 @@ class Features:
         self._crust += trace.anode_set
         crust = self._crust / 8
         self._crust -= crust
-        doubt_v2 = _UNKNOWN_V2 if trace.jumped else (0.15 * moved_v) ** 2
+        doubt_v2 = _UNKNOWN_V2 if trace.jumped else 0.0225 * moved_v * moved_v
         self.drive = (self._excess, crust, trace.rise_v, doubt_v2, 0.0 if volts == volts else 100.0)
 
         feeds, warm = self._feeds, present and self._cell_age == CELL_WARM_UP_MIN
-        for at, lag in enumerate(FEED_LAGS_MIN):
-            feeds[at] = value = feeds[at] + (self._excess - feeds[at]) / lag
-            self.values[FEED_HISTORY + at] = value if warm else NAN
+        for at, lag in _FEED_LAGS:
+            feeds[at] += (self._excess - feeds[at]) / lag
+        self.values[FEED_HISTORY:OBSERVER] = feeds if warm else [NAN] * len(feeds)
         return present and self._cell_age > LONGEST_GAP_MIN

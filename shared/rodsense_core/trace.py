@@ -49,10 +49,11 @@ class Trace:
         if self._rising >= LEAN_RISES:
             self.lean = _ALARM_MIN
 
-        limit_v = self._limit_v * waited**0.5
+        limit_v = self._limit_v if waited == 1 else self._limit_v * waited**0.5
         surprise_v = rise_v - self._slope_v * waited
         # The rest of a step falls in the next minute, and may be small.
-        self.jumped = abs(surprise_v) > (limit_v if self._quiet else limit_v / 2) + 0.3 * abs(moved_v)
+        size_v, half_v = abs(surprise_v), limit_v / 2
+        self.jumped = size_v > (limit_v if self._quiet else half_v) + 0.3 * abs(moved_v)
         self.rise_v = rise_v
         if self.jumped:
             self.rise_v -= surprise_v
@@ -64,8 +65,8 @@ class Trace:
                 self._onset_v = self._net_v
         else:
             self._quiet += 1
-        if abs(surprise_v) > limit_v / 2:
-            surprise_v = limit_v / 2 if surprise_v > 0 else -limit_v / 2
+        if size_v > half_v:
+            surprise_v = half_v if surprise_v > 0 else -half_v
         self._slope_v += surprise_v / (waited + 3)
         if self._steps:
             self._judge_steps()

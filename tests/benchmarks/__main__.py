@@ -1,5 +1,6 @@
 """`make bench`: runs every benchmark, or those named, and rewrites its section of docs/benchmarks.md."""
 
+import compileall
 import importlib
 import os
 import platform
@@ -36,6 +37,8 @@ def section(name):
 
 
 def main():
+    for folder in ("host", "shared", "simulator"):  # as pip does when it installs
+        compileall.compile_dir(PAGE.parents[1] / folder, quiet=1)
     names = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
     before = re.split(r"\n(?=## )", PAGE.read_text(encoding="utf-8"))[1:] if PAGE.exists() else []
     sections = {text.split()[1]: text for text in before}

@@ -26,7 +26,7 @@ frames = pd.read_parquet(sys.argv[1], columns=["time", "rod_current_a", "cell_vo
 minutes = frames.resample("min", on="time", label="right").mean()
 x = pd.concat([minutes.ewm(span=span).mean().add_suffix(span) for span in (5, 60, 240)], axis=1)
 lab = pd.read_csv(sys.argv[2], parse_dates=["time"])
-examples, y = x.asof(lab.time.dt.tz_convert(x.index.tz)).values, lab.alumina_wt_pct.values
+examples, y = x.asof(lab.time.dt.tz_localize(x.index.tz)).values, lab.alumina_wt_pct.values
 grid = {"kernelridge__alpha": np.logspace(-1, 2.5, 8), "kernelridge__gamma": np.logspace(-2.3, -0.5, 4)}
 search = GridSearchCV(make_pipeline(StandardScaler(), KernelRidge(kernel="rbf")), grid, cv=5)
 print(cross_val_score(search, examples, y - y.mean(), cv=TimeSeriesSplit(5)))

@@ -38,16 +38,12 @@ def follow(calibration: Calibration, minutes: Minutes) -> Course:
     features = Features(calibration)
     missed = np.clip(minutes.missed_before, 0, LONGEST_GAP_MIN + 1)
     numbers, bits = array("d"), array("q")
-
-    def step(minute: Minute) -> None:
+    given = zip(each_minute(minutes), missed.tolist(), strict=True)
+    for minute in (each for last, blanks in given for each in (BLANK,) * blanks + (last,)):
         bits.append(features.step(minute))
         bits.append(AT_LEAN_LIMIT if features.at_lean_limit else RESTARTED * features.restarted)
-        numbers.fromlist([*features.values, *features.drive])
-
-    for minute, blanks in zip(each_minute(minutes), missed.tolist(), strict=True):
-        for _ in range(blanks):
-            step(BLANK)
-        step(minute)
+        numbers.fromlist(features.values)
+        numbers.extend(features.drive)
     table = np.asarray(numbers).reshape(-1, FEATURE_COUNT + len(features.drive))
     steps = np.cumsum(missed + 1) - 1
     status, restarts = np.asarray(bits).reshape(-1, 2).T
