@@ -54,11 +54,8 @@ class Meter:
         """The faults of the last 4 to 8 seconds."""
         return self._batch_faults | self._earlier_faults
 
-    def step(self) -> bool:
-        """Take what the handler has queued, and say whether there was any."""
+    def take_queued(self) -> None:
         sampler = self._sampler
-        if sampler.count == self.taken & COUNT_MASK:
-            return False
         queue = sampler.queue
         while behind := (sampler.count - self.taken) & COUNT_MASK:
             if behind < QUEUE_SAMPLES - 1:
@@ -66,7 +63,6 @@ class Meter:
                 self._take(queue[at], queue[at + 1], queue[at + 2], queue[at + 3])
             else:
                 self._take(0, status.SAMPLES_MISSED, 0, status.SAMPLES_MISSED)
-        return True
 
     def _take(self, drop_raw: int, drop_fault: int, voltage_raw: int, voltage_fault: int) -> None:
         index = self.taken % BATCH_FRAMES

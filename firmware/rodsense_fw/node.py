@@ -51,7 +51,7 @@ class Node:
         self._restart_due = False
         self._start_watchdog = start_watchdog
         self._watchdog: Watchdog | None = None
-        self.blink_until = 0
+        self.blink_until = self._counted = 0
         self.minute_current_a = NAN
 
         self.journal = Ring(state.flash, layout.JOURNAL_START, layout.JOURNAL_SECTORS, records.JOURNAL_BYTES)
@@ -117,17 +117,22 @@ class Node:
         if not self.state.flash.found and self.state.flash.answers():
             self._restart_due = True
 
+    def _measure(self) -> None:
+        meter = self.meter
+        self._counted = self._sampler.count
+        meter.take_queued()
+        if self._watchdog is None:
+            self._watchdog = self._start_watchdog()
+        else:  # fed only while both the handler and the main loop run
+            self._watchdog.feed()
+        self.models.give_up_if_idle(meter.taken)
+        self._led(meter.taken % (4 if meter.taken < self.blink_until else 40) < 2)
+
     def step(self) -> bool:
         """One turn of the main loop. True while it has work in hand. An idle turn allocates nothing."""
-        meter = self.meter
         line = self._line
-        if meter.step():
-            if self._watchdog is None:
-                self._watchdog = self._start_watchdog()
-            else:  # fed only while both the handler and this loop run
-                self._watchdog.feed()
-            self.models.give_up_if_idle(meter.taken)
-            self._led(meter.taken % (4 if meter.taken < self.blink_until else 40) < 2)
+        if self._sampler.count != self._counted:
+            self._measure()
         if length := line.listen():
             reply = self._server.hear(line.buffer, length)
             if reply is not None:
@@ -138,6 +143,8 @@ class Node:
             return True
         if self._restart_due:
             self._restart()
-        if self.estimator.replaying and not line.heard:
+        if line.heard:
+            return True
+        if replaying := self.estimator.replaying:
             self.estimator.replay_one(self._missed_before <= 1)
-        return self.estimator.replaying or line.heard > 0
+        return replaying

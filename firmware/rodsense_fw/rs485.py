@@ -27,11 +27,12 @@ class Rs485:
         """The length of the burst that has just ended, or 0."""
         waiting = self._uart.any()
         if waiting:
-            if self.heard == _BUFFER_BYTES:
-                self.heard = 0
+            heard = self.heard
+            if heard == _BUFFER_BYTES:
+                heard = 0
                 self._overflowed = True  # no frame boundary is known until the next silence
             # Asking for more bytes than are waiting would block.
-            self.heard += self._uart.readinto(self.buffer[self.heard : self.heard + waiting]) or 0
+            self.heard = heard + (self._uart.readinto(self.buffer[heard : heard + waiting]) or 0)
             self._heard_us = self._clock.ticks_us()
             return 0
         if (

@@ -13,7 +13,7 @@ from rodsense_core.features import BLANK, FEATURE_COUNT, HISTORY_MIN, LONGEST_GA
 from rodsense_core.minute import Minute
 
 MINUTES_AT_ONCE = 10_000
-STRETCH_MIN = 1440
+STRETCH_MIN = 960
 RESTARTED, AT_LEAN_LIMIT = 1, 2
 
 
