@@ -11,7 +11,7 @@ from rodsense.errors import RodsenseError
 from rodsense.site import FileSettings, Site
 from rodsense.tables.batch import Batch, Sheet
 from rodsense.tables.header import VALUE, WORD, kind_of
-from rodsense.tables.naming import names_cell, names_rod, rod_named, spellings_of
+from rodsense.tables.naming import CELL, names_cell, names_rod, rod_named, spellings_of
 from rodsense.tables.timing import names_time
 from rodsense.tables.words import find_column, folded, quoted_names, same_header, split_unit, vocabulary
 
@@ -40,6 +40,10 @@ _PLACE = vocabulary(
 _REMARK = vocabulary(
     "comment*, note*, remark*, operator, analyst, by, shift, 备注, 人, 班*, примечан*, коммент*, смена, "
     "kommentar*, merknad*, remarque*, observa*"
+)
+_MEASUREMENT = vocabulary(
+    "temp*, t, liquidus, level, height, depth, age, days, current, ka, 温*, 水平, 龄, температур*, уровень, "
+    "срок, ток, badtemp*, høyde, alder, hauteur, niveau, nível, altura, idade"
 )
 MOST_LABELS = 5000
 
@@ -133,11 +137,29 @@ def lab_columns(site: Site, sheet: Sheet, batch: Batch, settings: FileSettings) 
             and 2 * sum(kind_of(text) == VALUE and not text.isdigit() for text in texts) < len(texts)
             and not _REMARK.search(words := folded(sheet.names[at]))
             # A bare 960 may as well be a temperature or a sample's number.
-            and (_PLACE.search(words) or any(kind_of(text) == WORD for text in found))
+            and (_PLACE.search(words) or CELL.search(words) or any(kind_of(text) == WORD for text in found))
         ]
 
     rods = holding(lambda texts: {text for text in texts if not text.isdigit() and rod_named(site, text)})
     rod = column("rod", [at for at in others if names_rod(sheet.names[at])], rods)
     cells = holding(partial(spellings_of, cell_name)) if (cell_name := settings.cell or site.cell) else []
     by_header = [at for at in others if names_cell(sheet.names[at])]
-    return LabColumns(*results, rod, column("cell", by_header, [at for at in cells if at != rod]))
+    cell = column("cell", by_header, [at for at in cells if at != rod])
+    if cell is None and cell_name and "cell" not in settings.columns:
+        _check_no_hidden_cells(sheet, batch, [at for at in labels if at != rod], cell_name)
+    return LabColumns(*results, rod, cell)
+
+
+def _check_no_hidden_cells(sheet: Sheet, batch: Batch, columns: list[int], cell_name: str) -> None:
+    """Whole numbers that return to this cell's again and again may be cells, whatever their header."""
+    for at in columns:
+        header, texts = sheet.names[at], [text for text in batch.texts(at) if text]
+        words, own = folded(header), spellings_of(cell_name, set(texts))
+        if split_unit(header)[1] or _MEASUREMENT.search(words) or _REMARK.search(words) or names_time(header):
+            continue
+        if 2 <= sum(text in own for text in texts) < len(texts) < 2 * sum(map(str.isdigit, texts)):
+            raise RodsenseError(
+                f"{sheet.place}: column '{header}' holds this cell's name among other numbers. If those are "
+                f'other cells, give --column cell="{header}"; if not, --column cell=. Or set columns.cell in '
+                "site.toml under [lab]."
+            )

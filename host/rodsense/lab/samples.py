@@ -142,7 +142,7 @@ class _Tab:
             Rejected(sheet.place, int(self.batch.rows[at]), f"it is of cell {cells[at]}")
             for at in np.flatnonzero(others).tolist()
         ]
-        self.batch = self.batch[~others]
+        self.batch = times.with_dates_carried_down(self.batch)[~others]
         if len(self.batch):
             self._read_own(times, np.isin(self.batch.rows, unnamed))
 

@@ -9,13 +9,16 @@ from rodsense.tables.batch import Sheet
 from rodsense.tables.words import folded, vocabulary
 from rodsense.text import listing, nearest_hint
 
-CELL = vocabulary("cell, pot, 电解槽, 槽, электролизер, эл-р, ванна, celle, ovn, cuve, cuba, forno, célula")
+CELL = vocabulary(
+    "reduction cell, cell, pot, electrolyser, electrolyzer, 电解槽, 槽, электролизер*, эл-р, эл-ра, "
+    "ванна, ванны, elektrolysecelle, elektrolyseovn, celle, ovn, cuve, cellule, cuba, forno, célula"
+)
 ROD = vocabulary(
-    "rod, anode, stem, 导杆, 阳极, 极, анод, анода, штанга, stang, anodestang, tige, haste, ânodo"
+    "rod, anode, stem, 导杆, 阳极, 极, анод, анода, штанга, штанги, stang, anodestang, tige, haste, ânodo"
 )
 _NUMBER_WORD = vocabulary(
-    "no, nr, num, number, nummer, numéro, número, n, id, name, code, position, pos, de, da, do, d, "
-    "编号, 号, 位置, номер, электролизера, ванны, штанги"
+    "no, nr, num, number, nummer, numéro, número, n, id, name, code, position, pos, de, da, do, la, d, "
+    "编号, 号, 位置, номер"
 )
 _COMPOUND = re.compile(r"^(celle|ovn|anode|stang|pot|cell|rod)s?(nr|nummer|no|id)$")
 

@@ -107,7 +107,10 @@ def _encoding(path: Path, settings: FileSettings, most: Limits) -> str:
     match = best_encoding(opening)
     text = str(match or "").lstrip()[:2000]
     if match is None or text.startswith("%PDF") or text.count("\0") > 2:
-        raise RodsenseError(f"{path} is not a table. Save it as CSV, xlsx, xls, ods or Parquet.")
+        raise RodsenseError(
+            f"{path} is not a table, or has an unusual encoding. Save it as CSV, xlsx, xls, ods or Parquet, "
+            "or give --encoding, such as big5 or cp866."
+        )
     if not text:
         raise RodsenseError(f"{path} is empty. Export it again.")
     if re.match(r"<(!doctype|\?xml|html|table|meta|head)", text, re.IGNORECASE):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from typing import Literal
 
@@ -168,6 +169,18 @@ class TimeReader:
             self._add_clock(stamps, batch, self.clock)
         self.order.learn(stamps, batch, self.column)
         return moments_of(stamps, self.order.settled(), self.zone)
+
+    def with_dates_carried_down(self, batch: Batch) -> Batch:
+        """People write a date once for its day's rows. A row takes it only while the times keep rising."""
+        if self.clock is None or (dated := batch.where(self.column, bool)).all():
+            return batch
+        clock_ms = read_stamps(batch.columns[self.clock], self.zone, clock_column=True).clock_ms
+        rows, source = batch.rows.tolist(), np.arange(len(batch))
+        for at in np.flatnonzero(~dated[1:] & (clock_ms[:-1] != NO_CLOCK) & (clock_ms[1:] >= clock_ms[:-1])):
+            source[at + 1] = source[at] if rows[at + 1] == rows[at] + 1 else at + 1
+        columns = list(batch.columns)
+        columns[self.column] = batch[source].columns[self.column]
+        return replace(batch, columns=columns)
 
     def _add_clock(self, stamps: Stamps, batch: Batch, column: int) -> None:
         clock = read_stamps(batch.columns[column], self.zone, clock_column=True)

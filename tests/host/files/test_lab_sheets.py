@@ -87,6 +87,29 @@ def test_a_potline_sheet_gives_this_cell_only(lab, saved):
     assert "'B7' is not in site.toml" in reasons(result)[6]
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["№ ванны", "№ электролизера", "Номер электролизёра", "Electrolyser", "Reduction cell No.", "Elektrolysecelle", "Ovnsnr", "N° de la cuve", "Cuba eletrolítica", "电解槽编号"],
+)  # fmt: skip
+def test_other_cells_are_left_out_under_any_usual_header(lab, saved, header):
+    text = f"{header};time;rod;alumina\n1205;2026-03-04 08:15;A20;2,41\n1206;2026-03-04 08:25;A20;3,1\n1205;2026-03-24 14:40;A20;2,87\n"
+    assert samples(lab(saved(text))) == TWO
+
+
+def test_a_column_that_may_hold_cells_is_asked_about(lab, saved):
+    text = "Tank,time,rod,alumina\n1205,2026-03-04 08:15,A20,2.41\n1206,2026-03-04 08:25,A20,3.1\n1205,2026-03-24 14:40,A20,2.87\n"
+    assert '--column cell="Tank"' in lab(saved(text)).err
+    assert samples(lab(saved(text), "--column", "cell=Tank")) == TWO
+    assert len(samples(lab(saved(text), "--column", "cell="))) == 3
+    assert len(samples(lab(saved(text.replace("Tank", "Bath temp"))))) == 3
+
+
+def test_a_date_written_once_serves_its_day_but_not_past_midnight(lab, saved):
+    result = lab(saved("Date,Time,Al2O3\n2026-03-24,08:00,2.4\n,12:00,2.5\n,23:50,2.6\n,00:20,2.7\n,04:00,2.8\n2026-03-26,08:00,2.9\n"))  # fmt: skip
+    assert [time[8:16] for time, _, _ in samples(result)] == ["24T08:00", "24T12:00", "24T23:50", "26T08:00"]
+    assert list(reasons(result)) == [5, 6]
+
+
 def test_a_potline_sheet_needs_the_cell_named(host, saved, tmp_path):
     site = create_site(tmp_path / "unnamed", "Europe/Oslo", "", {"A20": 1})
     sheet = saved("cell,time,alumina\nA12,2026-03-04 08:15,2.41\nB12,2026-03-04 08:15,3\n")
