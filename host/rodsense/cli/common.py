@@ -91,6 +91,7 @@ def progress_bar() -> Iterator[Progress]:
         def report(stage: str, done: float, total: float) -> None:
             if stage != bar.tasks[0].description:
                 bar.reset(task, description=stage)
-            bar.update(task, completed=done, total=total)
+            bar.tasks[0].total = total if math.isfinite(total) else None  # `update` cannot take a total away
+            bar.update(task, completed=done)
 
         yield report
