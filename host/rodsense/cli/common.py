@@ -65,7 +65,10 @@ def make_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table"
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.console import Console
 
-    Console(width=None if sys.stdout.isatty() else 200).print(make_table(headers, rows))
+    console, table = Console(width=None if sys.stdout.isatty() else 200), make_table(headers, rows)
+    if console.measure(table).maximum >= console.width:  # close up before any cell has to fold
+        table.padding = (0, 1, 0, 0)
+    console.print(table)
 
 
 @contextmanager

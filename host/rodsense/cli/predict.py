@@ -83,6 +83,8 @@ def predict(
         print_json({"estimates": [row for each in rods.items() for row in _rows(_columns(loaded, *each))]})
     elif out is None:
         _write(sys.stdout, loaded, rods)
+    else:
+        print(f"Wrote {out}")
 
 
 def _columns(site: Site, rod: str, replayed: "Replayed") -> dict[str, Any]:

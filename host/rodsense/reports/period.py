@@ -52,7 +52,7 @@ class Period:
     end_utc_s: float
     rods: list[RodFigures]
     estimates: Replayed  # the cell's
-    replayed_rods: list[str]  # no board ran a model, so the newest was run on their signals
+    replayed_rods: list[str]  # the newest model was run on their minutes in which no board ran one
     rods_without_model: list[str]  # their usual current is not known, and so nor is an overload
     rod_current_a: Floats  # [rod, minute]
     cell_voltage_v: Floats

@@ -38,10 +38,15 @@ class RodEstimates:
         calibration = model.calibration if model else Calibration()
         bits = np.fromiter(map(AnodeAlarms(calibration).step, each_minute(minutes)), np.int64)
         if self._adds_minutes(minutes, model.path if model else None):
-            if model and model.has_skill and not minutes.model_id.any():
+            if model and model.has_skill:
                 self.replayed_rods.append(rod.name)
-                said = replay(model, self._site, rod.name, minutes.utc_s[0], minutes.utc_s[-1])
-                bits |= said.status
+                again = replay(model, self._site, rod.name, minutes.utc_s[0], minutes.utc_s[-1])
+                said = replace(
+                    said,
+                    alumina_wt_pct=np.where(minutes.model_id, said.alumina_wt_pct, again.alumina_wt_pct),
+                    band_wt_pct=np.where(minutes.model_id, said.band_wt_pct, again.band_wt_pct),
+                )
+                bits |= again.status
             else:
                 bits |= follow(calibration, minutes).status
         return replace(said, status=minutes.status | np.where(minutes.model_id, 0, bits))

@@ -63,7 +63,9 @@ class Imported:
 
     def bins(self, rod: str, signal: str, start_ms: float = -math.inf, end_ms: float = math.inf) -> Bins:
         query = f"SELECT bins IS NOT NULL, coalesce(bins, series) {_OVERLAPPING}"
-        return Bins.unpack(self._execute(query, (rod, signal, start_ms, end_ms)).fetchall())
+        bins = Bins.unpack(self._execute(query, (rod, signal, start_ms, end_ms)).fetchall())
+        wanted = slice(*np.searchsorted(bins.last_ms, [start_ms, end_ms + 1]))  # a block may span months
+        return Bins(*(column[wanted] for column in vars(bins).values()))
 
     def add(self, rod: str, signal: str, new: Series, change: Change, replace: bool) -> None:
         """A stored value stays unless `replace`, and a missing one never takes its place."""

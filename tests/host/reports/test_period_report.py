@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -6,7 +8,8 @@ from rodsense.reports.episodes import Episode, merged, status_episodes
 from rodsense.site import create_site
 from rodsense.times import format_time
 from rodsense_core import status
-from tests.host.reports.imported_cells import imported_site
+from tests.host.files.recordings import store_recording
+from tests.host.reports.imported_cells import START_UTC_S, imported_site
 from tests.host.reports.pages import Page
 from tests.rig import install, rig_of
 from tests.shared.images import random_image
@@ -52,6 +55,20 @@ def test_an_old_store_reports_its_last_period_and_replays_its_model(host, tmp_pa
     (site.lab_folder / "april.csv").write_text("nothing,of use\n1,2\n")
     result = host("report", "--site", site.folder, "--out", tmp_path / "week.html")
     assert result.code == 0 and "april.csv" in result.err and "april.csv" in Page(tmp_path / "week.html").text
+
+
+def test_the_minutes_before_a_push_are_replayed_and_the_rest_are_the_boards(host, tmp_path):
+    site, history = imported_site(tmp_path)
+    host("train", "--site", site.folder)
+    store_recording(site, "A1", START_UTC_S + 3 * 86400, minutes=3)  # a board that says 2.5
+    document = host("report", "--site", site.folder, "--last", "12h", "--json").json
+    assert document["alumina_wt_pct"] == approx(history.minutes.alumina_wt_pct[-720:].mean(), abs=0.1)
+    text = Page(document["path"]).text
+    assert "Replayed now" in text and "Last estimate: 2.50 ± 0.20" in text
+
+    shutil.rmtree(site.models_folder)
+    document = host("report", "--site", site.folder, "--last", "12h", "--json").json
+    assert "estimate for only 3 min of this period" in Page(document["path"]).text
 
 
 def test_what_boards_said_their_faults_and_their_outage(host, tmp_path):
