@@ -86,11 +86,12 @@ def processes(*paths):
     return f"""## Soft sensors
 
 `host train --table --ordered` with default settings, trained on the early part of a record and scored on
-all the rest. No earlier value of a target is an input. The defaults were developed with the debutanizer's
-50 % split in view, so that row is no independent test. Nothing was tuned to the sulfur recovery unit (sru).
+all the rest. No earlier value of a target is an input. The defaults were developed on the debutanizer and on
+made-up drifting processes, so its rows are no independent test. Nothing was tuned to the
+sulfur recovery unit (sru).
 
 {table(["Data", "Target", "Trained on", "The mean", "Ridge", "KELM"], rows)}
 
 KELM is no better than the mean in {worse} of these {len(rows)} rows. The debutanizer changes its way of
 running just before the middle of its record, so the score there turns on whether training has seen the
-change."""
+change. On a record of your own, `host compare --periods` shows whether ridge would serve better."""
