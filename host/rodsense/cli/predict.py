@@ -73,7 +73,7 @@ def predict(
                 f"'{loaded.cell}'."
             )
         if not each.has_skill:
-            note(f"warning: {each.path} did not beat the mean in training. Do not act on its estimates.")
+            note(f"warning: {each.path} is not shown to beat the mean. Do not act on its estimates.")
     with progress_bar() as progress:
         rods = replay_rods(loaded, models, start_utc_s, end_utc_s, progress)
     if out is not None:

@@ -198,7 +198,7 @@ def _print_model(site: Site, model: "ModelTraining") -> None:
         print(f"Left out: {each.place}, {when}, reads {each.alumina_wt_pct:g}: {each.reason}")
     if not model.has_skill:
         print(
-            "NO SKILL: it does not beat the mean by more than chance, so `host push` will refuse "
+            "NO SKILL: it is not shown to beat the mean by more than chance, so `host push` will refuse "
             f"it.\n{model.advice}"
         )
     if model.image_bytes is None:

@@ -56,7 +56,7 @@ def choose_models(site: Site, path: Path | None, rod_name: str | None, force: bo
     for model in chosen.values():
         if model.image and not (model.has_skill or force):
             raise RodsenseError(
-                f"{model.path.name} does not beat always answering the mean, so its estimates would mislead. "
+                f"{model.path.name} has no skill: it is not shown to beat the mean, and would mislead. "
                 f"{model.advice} To install it all the same, add --force."
             )
     return chosen

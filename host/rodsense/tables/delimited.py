@@ -45,7 +45,6 @@ def open_delimited(
     header = find_header(rows, recognise)
     if header is None:
         return None
-    check_emptiness(path, text, len(header.names))
     body = rows[header.first_data_row :]
     lengths = Counter(len(row) for row in body if any(row)).most_common(1)
     parser = _Parser(place, delimiter, header.names, lengths[0][0] if lengths else len(header.names))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -104,7 +105,11 @@ def _is_units(cells: list[str]) -> bool:
 def unique(names: list[str]) -> tuple[str, ...]:
     """The second "x" becomes "x (2)"."""
     taken: dict[str, None] = {}
+    copies: Counter[str] = Counter()
     for name in names:
-        numbered = (name if copy == 1 else f"{name} ({copy})" for copy in range(1, len(names) + 2))
-        taken[next(each for each in numbered if each not in taken)] = None
+        numbered = name
+        while numbered in taken:
+            copies[name] += 1
+            numbered = f"{name} ({copies[name] + 1})"
+        taken[numbered] = None
     return tuple(taken)

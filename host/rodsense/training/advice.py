@@ -20,8 +20,10 @@ def clock_warning(offset_s: float) -> str:
 
 def skill_advice(validation: Validation, inputs: Inputs, clock_is_off: bool) -> str:
     """What would help a model that does not beat the mean, the likeliest remedy first."""
+    if clock_is_off:
+        return "Correct the lab's clock first: a score against mistimed samples shows nothing."
     y = validation.examples.y[validation.used]
-    advice = ["Correct the lab's clock first."] * clock_is_off
+    advice = []
     if inputs != "cell" and validation.examples.calibration.feed_kg_h == 0:
         advice.append(
             "Add the feed rate, line current and beam position for the sampled period, with `host import` "

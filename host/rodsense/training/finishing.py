@@ -38,7 +38,8 @@ def finish(
     packed = make_image(examples.calibration, observers, parts)
     kept = validation.used & (validation.strays == 0)
     values = main.values(examples.x[kept], examples.margins[examples.rows[kept]])
-    has_skill = validation.has_skill(inputs)
+    # Feeding is periodic, so a model can fit mistimed samples well and be out of step with the bath.
+    has_skill = validation.has_skill(inputs) and not run.clock_is_off
     advice = "" if has_skill else skill_advice(validation, inputs, run.clock_is_off)
     model = SiteModel(
         path=path,

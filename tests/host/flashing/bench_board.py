@@ -4,12 +4,14 @@ It exits where a board would reset, so a relay starts it again and says what the
 """
 
 import os
-import pty
 import select
 import subprocess
 import threading
-import tty
 from pathlib import Path
+
+import pytest
+
+tty = pytest.importorskip("tty", reason="Windows has no ptys")
 
 STOCK_FILES = {
     "boot.py": b"# boot.py -- run on boot-up\r\n",
@@ -76,8 +78,8 @@ class BenchBoard:
         (folder / "serial").write_bytes(folder.name.encode().ljust(12))
         (folder / "nor").write_bytes(b"\xff" * 8192)
         (folder / "usb_mode").write_text("VCP+MSC")
-        self._cable, self._laptop_end = pty.openpty()
-        self._prompt, self._board_end = pty.openpty()
+        self._cable, self._laptop_end = os.openpty()
+        self._prompt, self._board_end = os.openpty()
         tty.setraw(self._laptop_end)
         tty.setraw(self._board_end)
         self.port = os.ttyname(self._laptop_end)

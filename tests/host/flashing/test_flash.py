@@ -2,7 +2,6 @@
 
 import io
 import os
-import pty
 import subprocess
 import sys
 import time
@@ -161,7 +160,7 @@ def test_the_wrong_port_or_none_is_named(host, site, monkeypatch, tmp_path):
     monkeypatch.setattr(usb, "comports", lambda: [usb_port("COM4", "a"), usb_port("COM5", "b")])
     assert "Several pyboards are plugged in: COM4, COM5" in host(*flash).err
     assert "Cannot open the USB port" in host(*flash, "--port", tmp_path / "absent").err
-    ends = pty.openpty()
+    ends = os.openpty()
     result = host(*flash, "--port", os.ttyname(ends[1]), "--json")
     assert "not the RS-485 adapter" in result.err and result.out == ""
     for end in ends:

@@ -112,6 +112,7 @@ def test_a_clock_offset_is_reported_and_not_applied(host, site, samples, trained
     assert result.json["clock_offset_s"] == approx(3600 * offset_h, abs=300)
     assert ("ahead of" if offset_h > 0 else "behind") in result.err
     assert result.json["models"][0]["rmse"] > 1.1 * trained_site[1].rmse
+    assert "Correct the lab's clock" in host("push", "--site", site.folder).err
 
 
 def test_a_right_clock_is_left_alone(site):
@@ -123,7 +124,9 @@ def test_shuffled_values_have_no_skill_and_get_advice(host, site, samples):
     result = host("train", "--site", site.folder)
     model = newest_model(site, "A1")
     assert not model.has_skill and model.advice in result.out and "NO SKILL" in result.out
-    assert "did not beat the mean" in host("predict", "--site", site.folder, "--to", "2026-03-01 03:00").err
+    assert (
+        "not shown to beat the mean" in host("predict", "--site", site.folder, "--to", "2026-03-01 03:00").err
+    )
 
 
 def test_each_unused_sample_is_named_with_its_reason(run, site):
