@@ -13,9 +13,8 @@ from rodsense.errors import RodsenseError
 if TYPE_CHECKING:
     from rodsense.demo.run import Demo
 
-
 NEXT_STEPS = {
-    "report": "currents, alarms and gaps, as a page",
+    "report --last 8h": "the last shift",
     "compare": "every learner",
     "predict": "each minute, as CSV",
 }
@@ -36,11 +35,8 @@ def _free_folder() -> Path:
 
 def _print_demo(folder: Path, demo: "Demo") -> None:
     model, rmse = demo.model, {score.name: score.rmse for score in demo.model.scores}
-    print(
-        f"\n{demo.frames:,} frames came from the firmware on {demo.runtime}. "
-        f"{model.samples} lab samples trained"
-    )
-    print("the model. Its error on samples later than its training, all simulated:\n")
+    print(f"\n{demo.frames:,} frames came from the firmware on {demo.runtime}.")
+    print(f"{model.samples} simulated lab samples trained the model. Its error on later samples:\n")
     rows = (
         ("default model", model.rmse),
         ("the paper's model", rmse["paper"]),
@@ -54,7 +50,7 @@ def _print_demo(folder: Path, demo: "Demo") -> None:
     site = f'--site "{folder}"' if " " in str(folder) else f"--site {folder}"
     print("Next:")
     for command, meaning in NEXT_STEPS.items():
-        print(f"  {_program()} {command:7} {site}   # {meaning}")
+        print(f"  {_program()} {f'{command} {site}':{17 + len(site)}}  # {meaning}")
 
 
 def demo(
@@ -81,7 +77,7 @@ def demo(
     from rodsense.demo.run import run_demo
 
     folder = folder or _free_folder()
-    done = run_demo(folder, seed, note if json else lambda message: print(message, flush=True), progress_bar)
+    done = run_demo(folder, seed, note, progress_bar)
     if json:
         print_json(
             {name: getattr(done, name) for name in ("runtime", "frames")}

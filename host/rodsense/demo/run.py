@@ -31,7 +31,7 @@ from rodsense_core.records import MINUTE_FRAMES
 
 HISTORY_H = 24
 FRAMES_H = 12
-LAB_SAMPLES = 170  # some fall in the model's warm-up, or are spoilt
+LAB_SAMPLES = 180  # some fall in the model's warm-up, or are spoilt
 MOST_DIFFERENCE_WT_PCT = 0.005
 STORE_PATIENCE_S = 30
 
