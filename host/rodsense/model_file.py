@@ -55,7 +55,7 @@ def write_model(path: Path, kind: Kind, body: dict[str, Any]) -> None:
         "body": body,
     }
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(document, indent=1) + "\n", encoding="ascii")
+        scratch.write_text(json.dumps(document, indent=1) + "\n", encoding="ascii", newline="\n")
 
 
 def read_model(path: Path, kind: Kind, build: Callable[[dict[str, Any]], Model]) -> Model:

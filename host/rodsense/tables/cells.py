@@ -22,6 +22,10 @@ MISSING = frozenset(_MISSING.split("|"))
 
 def trimmed(cells: pa.Array) -> pa.Array:
     """Text with no padding and no nulls."""
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        # Arrow would look the zone up, and on Windows may have no database of them.
+        utc = cells.view(pa.timestamp(cells.type.unit)).cast(pa.string())
+        cells = pc.binary_join_element_wise(utc, "Z", "")
     return pc.utf8_trim(pc.coalesce(cells.cast(pa.string()), ""), PADDING)
 
 

@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,6 +114,14 @@ def test_kinds_of_file(site, tmp_path, suffix):
     {"csv.gz": table.to_csv, "xlsx": table.to_excel, "parquet": table.to_parquet}[suffix](path, index=False)
     import_trend(site, path, "A20")
     assert_holds(site, table, start_s=START_S - 8 * 3600 - 60)
+
+
+def test_zoned_parquet_times_need_no_zone_database(site, tmp_path):
+    """Windows may have none, which a zone that no database knows stands in for."""
+    times = pa.array([int(START_S), int(START_S) + 10], pa.timestamp("s", "Plant/Time"))
+    pq.write_table(pa.table({"time": times, "rod_current_a": [8000, 8100]}), tmp_path / "trend.parquet")
+    import_trend(site, tmp_path / "trend.parquet", "A20")
+    assert frames(site).utc_s.tolist() == [START_S, START_S + 10]
 
 
 @pytest.mark.parametrize(
