@@ -1,4 +1,4 @@
-"""`host report`, the training report's share of `host train`, and a potline on local cores."""
+"""The sites hold a simulated cell's minutes, imported. No board ran a model, so each report replays one."""
 
 import tempfile
 from pathlib import Path
