@@ -13,6 +13,7 @@ from rodsense_fw.models import Models
 from rodsense_fw.register_bank import RegisterBank
 from rodsense_fw.ring import Ring
 from rodsense_fw.rod_watch import RodWatch
+from rodsense_fw.sampler import COUNT_MASK
 from rodsense_fw.timekeeper import Timekeeper
 
 TYPE_CHECKING = False
@@ -51,7 +52,7 @@ class Node:
         self._restart_due = False
         self._start_watchdog = start_watchdog
         self._watchdog: Watchdog | None = None
-        self.blink_until = self._counted = 0
+        self.blink_until = 0
         self.minute_current_a = NAN
 
         self.journal = Ring(state.flash, layout.JOURNAL_START, layout.JOURNAL_SECTORS, records.JOURNAL_BYTES)
@@ -119,7 +120,6 @@ class Node:
 
     def _measure(self) -> None:
         meter = self.meter
-        self._counted = self._sampler.count
         meter.take_queued()
         if self._watchdog is None:
             self._watchdog = self._start_watchdog()
@@ -131,7 +131,7 @@ class Node:
     def step(self) -> bool:
         """One turn of the main loop. True while it has work in hand. An idle turn allocates nothing."""
         line = self._line
-        if self._sampler.count != self._counted:
+        if self._sampler.count != self.meter.taken & COUNT_MASK:
             self._measure()
         if length := line.listen():
             reply = self._server.hear(line.buffer, length)

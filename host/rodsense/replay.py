@@ -9,7 +9,7 @@ import numpy as np
 from rodsense.errors import RodsenseError
 from rodsense.learning.parallel import run_jobs
 from rodsense.progress import Progress, no_progress
-from rodsense.series import Minutes
+from rodsense.series import Minutes, minutes_between
 from rodsense.signals import load_minutes
 from rodsense.site import Site
 from rodsense.text import listing
@@ -88,7 +88,7 @@ def replay_rods(
 
 def with_gaps_filled(replayed: Replayed) -> Replayed:
     """Adds an empty row for each minute of which nothing is stored, so that no plot draws a line across."""
-    missed = np.rint(np.diff(replayed.utc_s, append=replayed.utc_s[-1:]) / MINUTE_S).astype(np.int64) - 1
+    missed = minutes_between(np.r_[replayed.utc_s, replayed.utc_s[-1:]])
     counts = 1 + np.clip(missed, 0, LONGEST_FILL_MIN)
     after = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     utc_s, alumina, band, bits = (np.repeat(column, counts) for column in vars(replayed).values())

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from rodsense.errors import RodsenseError
-from rodsense.lab import LabSample, read_sheets
+from rodsense.lab import LabSample
 from rodsense.learning.tuning import rmse
 from rodsense.series import Floats, Integers
 from rodsense.site import Site
@@ -110,14 +109,10 @@ def _said(site: Site, samples: list[LabSample]) -> Floats:
 
 
 def running_score(
-    site: Site, start_utc_s: float | None = None, end_utc_s: float | None = None
+    site: Site, samples: list[LabSample], start_utc_s: float | None = None, end_utc_s: float | None = None
 ) -> RunningScore | None:
-    """None where the site has no sample in that time for which a board had an estimate."""
-    try:
-        samples = read_sheets(site).samples
-    except RodsenseError:
-        if any(site.lab_folder.glob("[!.]*")):
-            raise
+    """`samples` are all the site's. None where a board had an estimate for none of those in that time."""
+    if not samples:
         return None
     utc_s, lab_wt_pct = np.array([(sample.utc_s, sample.alumina_wt_pct) for sample in samples]).T
     rows = np.flatnonzero((utc_s >= (start_utc_s or -np.inf)) & (utc_s <= (end_utc_s or np.inf)))

@@ -9,8 +9,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rodsense_core.minute import MINUTE_S
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+
+def minutes_between(utc_s: Floats) -> Integers:
+    """How many minutes are missing between each of these times and the next."""
+    return np.rint(np.diff(utc_s) / MINUTE_S).astype(np.int64) - 1
 
 
 @dataclass(frozen=True)

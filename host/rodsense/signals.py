@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rodsense.series import Floats, Frames, Integers, Minutes
+from rodsense.series import Floats, Frames, Integers, Minutes, minutes_between
 from rodsense.site import Rod, Site
 from rodsense.store.imported import CELL, Imported, reading_imported
 from rodsense.store.imported_series import LONGEST_STEP_MS, MINUTE_MS, Bins
@@ -87,7 +87,7 @@ def _with_more_minutes(recorded: Minutes, ends_s: Floats) -> Minutes:
     joined = Minutes.joined([recorded, Minutes.of(ends_s[apart_s > MINUTE_S / 2])])
     order = np.argsort(joined.utc_s, kind="stable")
     minutes, imported = joined[order], order >= len(recorded)
-    by_time = np.rint(np.diff(minutes.utc_s) / MINUTE_S).astype(np.int64) - 1
+    by_time = minutes_between(minutes.utc_s)
     np.copyto(minutes.missed_before[1:], by_time, where=imported[1:] | imported[:-1])
     return minutes
 

@@ -25,7 +25,6 @@ from tests.rig import install, rig_of
 from tests.shared.images import largest_image
 
 ROOT = Path(__file__).parents[2]
-BYTE_S = 11 / 115200
 
 
 def bus_ticks():
@@ -70,7 +69,7 @@ def push_row(folder, adapter_ms):
     with rig_of(folder / f"push {adapter_ms}", faults=Faults(adapter_ms)) as rig:
         started_s = rig.laptop.monotonic_s()
         install(rig.board, image, vectors)
-        taken_s, wire_s = rig.laptop.monotonic_s() - started_s, len(image) * BYTE_S
+        taken_s, wire_s = rig.laptop.monotonic_s() - started_s, len(image) * rig.bus.line.byte_s
     ours, peer = f"{taken_s:.2f} s, {taken_s / wire_s:.2f}x", f"{wire_s:.2f} s on the wire"
     return Row(
         f"Push of {len(image):,} bytes, {adapter_ms} ms adapter",

@@ -9,13 +9,14 @@ import tempfile
 from pathlib import Path
 
 from rodsense.site import create_site
+from rodsense.training.recording import CONTEXT
 from rodsense_core.minute import Minute
 from rodsense_sim.cell import CellDesign, simulate_history
 from rodsense_sim.lab import draw_samples, write_sheet
 from tests.benchmarks.harness import Row, host_cost, process_cost
-from tests.host.files.recordings import CONTEXT, store_minutes
+from tests.host.files.recordings import store_minutes
+from tests.host.training.cells import START_UTC_S
 
-START_UTC_S = 1_772_323_200
 PEER = """
 import sys, matplotlib.pyplot as plt, numpy as np, pandas as pd
 from sklearn.kernel_ridge import KernelRidge
@@ -65,10 +66,11 @@ def run():
         host_cost("export", "--site", month, "--out", folder / "frames")
         files = folder / "frames", month / "lab" / "lab.csv", folder / "plot.png"
         peer = process_cost([sys.executable, "-c", PEER, *files], repeats=2)
-        train, predict, lab, report = (
+        train, predict, lab = (
             {site: host_cost(*command, "--site", site, repeats=2) for site in (month, year, cell)}
-            for command in (["train"], ["predict"], ["lab"], ["report"])
+            for command in (["train"], ["predict"], ["lab"])
         )
+        report = host_cost("report", "--site", cell, repeats=2)
         compare = {site: host_cost("compare", "--site", site) for site in (month, year)}
     ratio = peer[0] / train[month][0]
     return [
@@ -92,7 +94,7 @@ def run():
         Row("`host lab`, 150 samples and their running score", shown(lab[month])),
         ten_times("`host lab`, 1,500 samples", lab[month], lab[year]),
         Row("`host lab`, 48 rods", shown(lab[cell])),
-        Row("`host report`, a week of 48 recorded rods", shown(report[cell])),
+        Row("`host report`, a week of 48 recorded rods", shown(report)),
         Row("`host compare`, every learner, 150 samples", shown(compare[month])),
         ten_times("`host compare`, 1,500 samples", compare[month], compare[year]),
     ]

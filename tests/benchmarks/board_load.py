@@ -36,9 +36,9 @@ def main():
     signals = board.signals.room_for(0, 600 * 12)
     for at in range(len(signals)):
         signals[at] = (1_500_000, 4_100_000, 135_000_000)[at % 3]
-    for offset in range(0, len(image := bytes.fromhex(given["image"])), 246):
-        if not offset:
-            board.node.models.begin_upload()
+    image = bytes.fromhex(given["image"])
+    board.node.models.begin_upload()
+    for offset in range(0, len(image), 246):
         board.node.models.upload(offset, memoryview(image)[offset : offset + 246])
     board.node.models.try_upload(len(image), given["crc"])
     board.node.models.keep_trial()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 HERE = Path()
+SCORE_FIELDS = ("samples", "rmse", "mean_rmse", "last_sample_rmse", "bias_wt_pct", "retrain", "advice")
 
 SiteOption = Annotated[Path, Parameter(name="--site", help="The site's folder.")]
 RodOption = Annotated[str | None, Parameter(name="--rod", help="One rod's name; by default every rod.")]

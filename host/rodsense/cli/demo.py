@@ -49,8 +49,10 @@ def _print_demo(folder: Path, demo: "Demo") -> None:
     )
     site = f'--site "{folder}"' if " " in str(folder) else f"--site {folder}"
     print("Next:")
+    program, width = _program(), max(map(len, NEXT_STEPS))
     for command, meaning in NEXT_STEPS.items():
-        print(f"  {_program()} {f'{command} {site}':{17 + len(site)}}  # {meaning}")
+        padding = " " * (width - len(command))
+        print(f"  {program} {command} {site}{padding}  # {meaning}")
 
 
 def demo(

@@ -3,10 +3,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from rodsense.cli.common import HERE, JsonOption, RodOption, SiteOption, print_json, print_table
+from rodsense.cli.common import HERE, SCORE_FIELDS, JsonOption, RodOption, SiteOption, print_json, print_table
 from rodsense.cli.reading import NO_READING_OPTIONS, ReadingOptions, print_left_out
-
-SCORE_FIELDS = ("samples", "rmse", "mean_rmse", "last_sample_rmse", "bias_wt_pct", "retrain", "advice")
 
 
 def lab(
@@ -38,7 +36,7 @@ def lab(
     if not files and reading == NO_READING_OPTIONS:
         from rodsense.running_score import running_score
 
-        score = running_score(place)
+        score = running_score(place, results.samples)
     if json:
         print_json(
             {

@@ -6,20 +6,20 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from rodsense.cli.common import HERE, JsonOption, RodOption, SiteOption, note, print_json, progress_bar
+from rodsense.cli.common import (
+    HERE,
+    SCORE_FIELDS,
+    JsonOption,
+    RodOption,
+    SiteOption,
+    note,
+    print_json,
+    progress_bar,
+)
 from rodsense.errors import RodsenseError
 
 WEEK_S = 7 * 86400
-SCORE_FIELDS = (
-    "samples",
-    "rmse",
-    "mean_rmse",
-    "last_sample_rmse",
-    "bias_wt_pct",
-    "band_share",
-    "retrain",
-    "advice",
-)
+REPORTED_SCORE = (*SCORE_FIELDS, "band_share")
 
 
 def report(
@@ -91,7 +91,7 @@ def report(
                     name: listed(getattr(period, name))
                     for name in ("alarms", "faults", "gaps", "rod_changes")
                 },
-                "score": period.score and {name: getattr(period.score, name) for name in SCORE_FIELDS},
+                "score": period.score and {name: getattr(period.score, name) for name in REPORTED_SCORE},
             }
         )
         return

@@ -33,8 +33,8 @@ _RESULT = vocabulary(
     "valeur, teneur, valor, concentração, teor"
 )
 _PLACE = vocabulary(
-    "location, position, point, place, source, unit, equipment, asset, object, cell, pot, 位置, 地点, 点, "
-    "设备, 槽, место, точка, объект, агрегат, sted, prøvested, punkt, posisjon, lieu, emplacement, local, "
+    "location, position, point, place, source, unit, equipment, asset, object, 位置, 地点, 点, "
+    "设备, место, точка, объект, агрегат, sted, prøvested, punkt, posisjon, lieu, emplacement, local, "
     "ponto"
 )
 _REMARK = vocabulary(
@@ -153,10 +153,12 @@ def lab_columns(site: Site, sheet: Sheet, batch: Batch, settings: FileSettings) 
 def _check_no_hidden_cells(sheet: Sheet, batch: Batch, columns: list[int], cell_name: str) -> None:
     """Whole numbers that return to this cell's again and again may be cells, whatever their header."""
     for at in columns:
-        header, texts = sheet.names[at], [text for text in batch.texts(at) if text]
-        words, own = folded(header), spellings_of(cell_name, set(texts))
+        header = sheet.names[at]
+        words = folded(header)
         if split_unit(header)[1] or _MEASUREMENT.search(words) or _REMARK.search(words) or names_time(header):
             continue
+        texts = [text for text in batch.texts(at) if text]
+        own = spellings_of(cell_name, set(texts))
         if 2 <= sum(text in own for text in texts) < len(texts) < 2 * sum(map(str.isdigit, texts)):
             raise RodsenseError(
                 f"{sheet.place}: column '{header}' holds this cell's name among other numbers. If those are "

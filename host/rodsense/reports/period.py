@@ -156,8 +156,9 @@ def summarise_period(
     samples, score, lab_problem = [], None, ""
     try:
         if any(site.lab_folder.glob("[!.]*")):
-            samples = [each for each in read_sheets(site).samples if start_utc_s <= each.utc_s <= end_utc_s]
-            score = running_score(site, min(start_utc_s, end_utc_s - SCORED_DAYS * DAY_S), end_utc_s)
+            read = read_sheets(site).samples
+            samples = [each for each in read if start_utc_s <= each.utc_s <= end_utc_s]
+            score = running_score(site, read, min(start_utc_s, end_utc_s - SCORED_DAYS * DAY_S), end_utc_s)
     except RodsenseError as error:  # a bad sheet must not hide the shift's alarms
         lab_problem = str(error)
     utc_s = start_utc_s + MINUTE_S * np.arange(1.0, count + 1)

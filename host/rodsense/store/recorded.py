@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rodsense.series import Frames, Minutes
+from rodsense.series import Frames, Minutes, minutes_between
 from rodsense.site import Site
 from rodsense.store.database import reading
 from rodsense.store.decoding import frames_of, minutes_of
@@ -118,7 +118,7 @@ def recorded_minutes(
             np.searchsorted(minutes.utc_s, start) : np.searchsorted(minutes.utc_s, end, "right")
         ]
         # The board's own count stands where it is near, so that a replay skips just what the board did.
-        by_time = np.rint(np.diff(minutes.utc_s) / MINUTE_S).astype(np.int64) - 1
+        by_time = minutes_between(minutes.utc_s)
         counted = minutes.missed_before[1:]
         np.copyto(counted, by_time, where=by_time > counted + (counted > 0))
         _fill_from_context(connection, minutes)

@@ -11,7 +11,7 @@ import numpy as np
 from rodsense.errors import RodsenseError
 from rodsense.site import FileSettings
 from rodsense.tables.batch import Batch, Sheet
-from rodsense.tables.cells import distinct, plain, shapes_of
+from rodsense.tables.cells import plain, shapes_of
 from rodsense.tables.dates import DateOrder, Moments, moments_of
 from rodsense.tables.stamps import NO_CLOCK, Form, Stamps, layout, read_stamps
 from rodsense.tables.words import find_column, folded, quoted_names, vocabulary
@@ -184,8 +184,7 @@ class TimeReader:
 
     def _add_clock(self, stamps: Stamps, batch: Batch, column: int) -> None:
         clock = read_stamps(batch.columns[column], self.zone, clock_column=True)
-        texts, index = distinct(batch.columns[column])
-        empty = np.array([not text for text in texts], bool)[index]
+        empty = ~batch.where(column, bool)
         stamps.form[(clock.form == Form.UNREADABLE) & ~empty] = Form.UNREADABLE
         stamps.clock_ms = np.where(empty, NO_CLOCK, clock.clock_ms)
         stamps.offset_s = np.minimum(stamps.offset_s, clock.offset_s)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rodsense.series import Floats, Integers, Minutes
+from rodsense.series import Floats, Integers, Minutes, minutes_between
 from rodsense_core.alarms import AWAY_A
 from rodsense_core.features import ANODE_EFFECT_V, LINE_OFF_V
 from rodsense_core.minute import MINUTE_S
@@ -62,7 +62,7 @@ def join_rods(rods: Iterable[tuple[str, Minutes]]) -> Recording:
         elif len(minutes):
             faulty = minutes
     cell = cell if len(cell) else faulty
-    by_time = np.rint(np.diff(cell.utc_s, prepend=cell.utc_s[:1]) / MINUTE_S).astype(np.int64) - 1
+    by_time = minutes_between(np.r_[cell.utc_s[:1], cell.utc_s])
     # A new anode carries little for a day, which a high quantile passes over.
     usual_a = [np.quantile(current_a, 0.7) for _, current_a in currents.values()]
     cell = replace(cell, missed_before=np.maximum(by_time, 0))

@@ -7,12 +7,12 @@ import numpy as np
 from rodsense.store.blocks import BATCH
 from rodsense.store.database import writing
 from rodsense.store.writer import Writer
+from rodsense.training.recording import CONTEXT
 from rodsense_core import records
 from rodsense_core.minute import NAN, Estimate, Minute
 from rodsense_core.registers import FRAMES, JOURNAL
 
 RESISTANCE_UOHM = 0.1875
-CONTEXT = ("line_current_ka", "feed_kg_h", "beam_mm")
 ANCHOR_EVERY_MIN = 15
 BATCHES_A_MINUTE = records.MINUTE_FRAMES // records.BATCH_FRAMES
 

@@ -13,6 +13,7 @@ from rodsense.tables import iso_times, write_csv
 from rodsense.training.course import each_minute
 from rodsense.training.models import load_site_model
 from rodsense.training.options import TrainingOptions
+from rodsense.training.recording import CONTEXT
 from rodsense.training.train import train_site
 from rodsense_core import status
 from rodsense_core.predictor import Predictor
@@ -22,7 +23,6 @@ from rodsense_sim.lab import CAMPAIGN, draw_samples, write_sheet
 START_UTC_S = 1_772_323_200  # 2026-03-01
 DAY_MIN = 1440
 OWN = ("rod_current_a", "cell_voltage_v")
-CONTEXT = ("line_current_ka", "feed_kg_h", "beam_mm")
 
 
 @dataclass

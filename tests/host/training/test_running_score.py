@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from rodsense.lab import read_sheets
 from rodsense.running_score import RunningScore, running_score
 from rodsense.site import create_site
 from rodsense_sim.lab import Samples, write_sheet
@@ -13,18 +14,19 @@ from tests.host.training.cells import START_UTC_S
 
 def test_samples_are_held_against_what_the_board_logged(tmp_path):
     site = create_site(tmp_path / "site", "UTC", "7", {"A1": 1, "A2": 2})
-    assert running_score(site) is None
+    assert running_score(site, []) is None
     store_recording(site, "A2", START_UTC_S, minutes=60)  # it says 2.5 ± 0.2
     utc_s = START_UTC_S + 60 * np.array([-30, 10, 20, 30, 600])
     write_sheet(
         site.lab_folder / "lab.csv", Samples(utc_s, np.array([2.0, 2.4, 2.8, 2.5, 3.0]), None, None), UTC
     )
-    score = running_score(site)
+    samples = read_sheets(site).samples
+    score = running_score(site, samples)
     assert (score.samples, score.band_share, score.retrain) == (3, approx(2 / 3), False)
     assert score.rmse == approx(np.sqrt((0.1**2 + 0.3**2) / 3))
     assert score.mean_rmse == approx(np.sqrt((0.4**2 + 0.6**2 + 0.1**2) / 3))
     assert score.last_sample_rmse == approx(np.sqrt((0.4**2 + 0.4**2 + 0.3**2) / 3))
-    assert running_score(site, START_UTC_S + 900, START_UTC_S + 1500).samples == 1
+    assert running_score(site, samples, START_UTC_S + 900, START_UTC_S + 1500).samples == 1
 
 
 def scored(seed, bias=0.0, error=0.12, band=0.2, renewed_at=0):
