@@ -94,7 +94,7 @@ def test_the_largest_image_runs_in_a_96_kib_heap(make_rig, hours):
     reading, minutes = rig.board.read(), rig.minutes()
     free_kib = rig.call("free_heap") / 1024
     print(f"heap in use after {hours} h: {96 - free_kib:.1f} KiB")
-    assert 4 < free_kib < 48
+    assert 8 < free_kib < 48
     assert (reading.boot, reading.model_crc32) == (1, crc32(image))
     assert len(minutes) >= 60 * hours and np.isfinite(minutes.alumina_wt_pct).mean() > 0.5
     assert not (minutes.status & status.SAMPLES_MISSED).any()

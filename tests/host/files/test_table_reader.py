@@ -184,6 +184,7 @@ def test_too_large_is_refused_under_a_memory_cap(site, tmp_path, make):
         [*capped, "lab", tmp_path / "sheet.xlsx", "--site", site.folder], capture_output=True, text=True
     )
     assert done.returncode == 1 and "too large" in done.stderr
+    assert ("empty lines" if make is empty_lines else "limit") in done.stderr
 
 
 def test_written_text_stays_text():

@@ -10,6 +10,7 @@ from rodsense.errors import RodsenseError
 from rodsense.learning.folds import contiguous_folds
 from rodsense.learning.learners import LEARNERS, get_learner
 from rodsense.learning.network import Network
+from rodsense.learning.scaling import Scaler
 from rodsense.learning.skill import beats_mean
 from rodsense.learning.tuning import HeldOut, rmse
 from tests.host.learning.problems import smooth_problem
@@ -37,7 +38,8 @@ def test_each_learner_beats_the_mean_and_survives_its_file(name, outputs):
 def test_a_fold_with_nothing_to_learn_gives_its_mean(name):
     x, y = smooth_problem(10)
     assert_allclose(tuned(name, x, np.full(10, 2.5)).predict(x), 2.5, atol=0.01)
-    assert_allclose(tuned(name, np.zeros((10, 3)), y).predict(0 * x), y.mean(), atol=y.std())
+    scaled = Scaler.fit(constant := np.ones((10, 3)))
+    assert_allclose(tuned(name, scaled(constant), y).predict(scaled(x)), y.mean(), atol=y.std())
 
 
 def test_baselines_answer_as_scikit_learn_does():
